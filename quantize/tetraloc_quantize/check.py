@@ -1,5 +1,6 @@
 """Scores a model on rooms and speakers that it did not learn from, and sets its radius by them."""
 
+from dataclasses import dataclass
 from itertools import islice, product
 
 import numpy as np
@@ -13,6 +14,20 @@ from tetraloc_train.splits import TUNING_SPLIT
 from tetraloc_train.training.material import Material
 
 EXPONENTS = np.array(list(product(np.linspace(0.6, 1.4, 17), np.linspace(0, 1, 21))))
+
+
+@dataclass(frozen=True)
+class Quantized:
+    content: bytes
+    errors: dict[str, tuple[float, float]]  # each figure's name, with its value in float and in int8
+
+    @classmethod
+    def of(cls, content: bytes, floating: Scores, integer: Scores) -> "Quantized":
+        errors = {
+            "mean error, m": (floating.error_m.mean(), integer.error_m.mean()),
+            "mean direction error, degrees": (floating.error_deg.mean(), integer.error_deg.mean()),
+        }
+        return cls(content, errors)
 
 
 def check_trials(material: Material, count: int) -> list[Trial]:

@@ -29,14 +29,22 @@ def quantize(
     if not out.parent.is_dir() or out.is_dir():
         raise UserError(f"Cannot write {out}. Name a file in a folder that exists.")
     from tetraloc_train.models.weights import folder_of
+    from tetraloc_train.paper.runs import PaperRun
     from tetraloc_train.training.material import materials
 
-    folder = folder_of(weights)
+    run = PaperRun.open(Path(weights)) if PaperRun.is_in(Path(weights)) else None
+    if run and recordings:
+        raise UserError(f"{weights} holds one of the paper's networks, which know no real room. Drop --recordings.")
+    folder = run.folder if run else folder_of(weights)
     training, validation = materials(speech, noise or [], recordings, config)
 
     from tetraloc_quantize.default import quantize_default
+    from tetraloc_quantize.position import quantize_position
 
-    result = quantize_default(folder, training, validation, windows)
+    if run:
+        result = quantize_position(run, training.corpus, validation.corpus, windows)
+    else:
+        result = quantize_default(folder, training, validation, windows)
     changes = {name: 100 * (after / before - 1) for name, (before, after) in result.errors.items()}
     table = Table("", "float", "int8", "change", box=None)
     for name, (before, after) in result.errors.items():

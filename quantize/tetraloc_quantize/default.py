@@ -1,6 +1,5 @@
 """Quantizes the default model."""
 
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,22 +7,14 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from tetraloc.locate.model import Model
-from tetraloc_quantize.check import check_trials, radius_law
+from tetraloc_quantize.check import Quantized, check_trials, radius_law
 from tetraloc_quantize.convert import to_int8
-from tetraloc_quantize.representative import representative_calls
+from tetraloc_quantize.representative import REPRESENTATIVE_WINDOWS, representative_calls
 from tetraloc_train.evaluate import scores
 from tetraloc_train.models.export import Export
 from tetraloc_train.models.graph import default_graph
 from tetraloc_train.splits import TRAINING_SPLIT
 from tetraloc_train.training.material import Material
-
-REPRESENTATIVE_WINDOWS = 200
-
-
-@dataclass(frozen=True)
-class Quantized:
-    content: bytes
-    errors: dict[str, tuple[float, float]]  # each figure's name, with its value in float and in int8
 
 
 def quantize_default(weights: Path, training: Material, validation: Material, windows: int) -> Quantized:
@@ -38,10 +29,6 @@ def quantize_default(weights: Path, training: Material, validation: Material, wi
         converted = to_int8(export.converter(), lambda: iter(calls))
         int8_path.write_bytes(export.file(converted))
         before, after = Model(float_path), Model(int8_path)
-    floating, integer = scores.with_echoes(before, trials), scores.with_echoes(after, trials)
+    floating, integer = scores.with_room(before, trials), scores.with_room(after, trials)
     laws = {"room": radius_law(integer), "free": radius_law(scores.without_room(after, trials))}
-    errors = {
-        "mean error, m": (floating.error_m.mean(), integer.error_m.mean()),
-        "mean direction error, degrees": (floating.error_deg.mean(), integer.error_deg.mean()),
-    }
-    return Quantized(export.file(converted, radius_law=laws), errors)
+    return Quantized.of(export.file(converted, radius_law=laws), floating, integer)

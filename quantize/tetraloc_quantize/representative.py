@@ -11,6 +11,8 @@ from tetraloc.locate.model import Model
 from tetraloc_quantize.convert import Call
 from tetraloc_train.simulate.examples import Example
 
+REPRESENTATIVE_WINDOWS = 200
+
 
 class _Eavesdropper(Model):
     def __init__(self, path: Path) -> None:

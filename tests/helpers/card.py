@@ -110,10 +110,10 @@ class FakeCard:
                     time.sleep(early_s)
                 if not self.stalled:
                     reader.sendall(self._next_bytes())
+                    self.frames_sent += self.frames_at_once
 
     def _next_bytes(self):
         tape = self._tape
         frames = tape[0].take(np.arange(tape[1], tape[1] + self.frames_at_once), axis=0, mode="wrap")
         tape[1] = (tape[1] + len(frames)) % len(tape[0])
-        self.frames_sent += len(frames)
         return encode(frames, self.format)

@@ -1,7 +1,7 @@
 """`tetraloc run` in the demo's room, between a card and a Mosquitto, for the scripts that measure it."""
 
 import tempfile
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from helpers.card import FakeCard
@@ -12,16 +12,24 @@ from tetraloc.demo.take import SETTINGS
 
 
 @contextmanager
-def rig(audio, speed=1.0):
-    with tempfile.TemporaryDirectory() as name, Mosquitto(folder := Path(name)) as mosquitto:
-        card = FakeCard(folder, shared_library("socket_card", folder, "-lasound"))
+def card_and_settings(folder, mosquitto, audio, speed):
+    with closing(FakeCard(folder, shared_library("socket_card", folder, "-lasound"))) as card:
         card.speed, card.frames_at_once = speed, 2048  # one interrupt a period, as a card gives
         card.play(audio)
         defaults = {"audio": {"device": "array"}, "mqtt": {"port": mosquitto.port}, "web": {"port": 0}}
         (folder / "node.toml").write_text(with_defaults(SETTINGS.read_text(), defaults))
-        node = RunningNode(folder / "node.toml", {"ALSA_CONFIG_PATH": str(card.alsa_config)})
+        yield card, folder / "node.toml"
+
+
+@contextmanager
+def rig(audio, speed=1.0):
+    with (
+        tempfile.TemporaryDirectory() as name,
+        Mosquitto(folder := Path(name)) as mosquitto,
+        card_and_settings(folder, mosquitto, audio, speed) as (card, settings),
+    ):
+        node = RunningNode(settings, {"ALSA_CONFIG_PATH": str(card.alsa_config)})
         try:
             yield node, card, mosquitto
         finally:
             node.stop()
-            card.close()

@@ -4,10 +4,12 @@ import pytest
 from helpers.scene import GEOMETRY, TALKER_M, speech
 
 from tetraloc.geometry import Geometry
-from tetraloc.locate import echoes, posterior
+from tetraloc.locate import echoes, posterior, ranging
 from tetraloc.locate.evidence import Belief
 from tetraloc.locate.layout import DISTANCES_M
 from tetraloc.locate.localizer import Localizer, span_of
+from tetraloc.locate.search import PROBES, REACH, search
+from tetraloc.locate.traces import EARLIEST, LATEST, UPSAMPLING, echo_traces
 from tetraloc.presets import TETRAHEDRON_M
 
 
@@ -36,7 +38,7 @@ def test_every_image_folds_back_onto_its_source():
 
 def test_the_floor_echo_stands_out_at_the_delay_that_its_path_gives():
     span = span_of(speech()[8000:16000])
-    traces = echoes.echo_traces(span, GEOMETRY.microphones_m, Localizer(GEOMETRY).strongest(span))
+    traces = echo_traces(span, GEOMETRY.microphones_m, Localizer(GEOMETRY).strongest(span))
     microphones_m = GEOMETRY.centre_m + GEOMETRY.microphones_m
     direct_m, floor_m = (np.linalg.norm(microphones_m - np.multiply(TALKER_M, [1, 1, z]), axis=1) for z in (1, -1))
     heard = echoes.heard_around(traces, (floor_m - direct_m)[None, None] / 343 * 16000, 6)[0, 0]
@@ -44,10 +46,43 @@ def test_the_floor_echo_stands_out_at_the_delay_that_its_path_gives():
     assert heard.max() > 5
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("gain", [1, 1e-5, 1e9, 0])
+@pytest.mark.parametrize("silent", [slice(0), slice(5000), slice(6000, None)])
+def test_the_echo_network_is_shown_numbers_at_any_level_and_beside_digital_silence(gain, silent):
+    span = span_of(speech()[8000:16000])
+    peak = Localizer(GEOMETRY).strongest(span)
+    span[silent] = 0
+    for shown in ranging.features(span * np.float32(gain), peak, GEOMETRY).values():
+        assert np.abs(shown).max() <= 1
+
+
 def test_delays_beyond_the_traces_hear_nothing():
-    traces = np.ones((4, (echoes.LATEST - echoes.EARLIEST) * echoes.UPSAMPLING), np.float32)
+    traces = np.ones((4, (LATEST - EARLIEST) * UPSAMPLING), np.float32)
     heard = echoes.heard_around(traces, np.array([[-5000.0, 0, 5000]])[..., None].repeat(4, -1), 3)
     assert heard.tolist() == [[[0] * 7, [2] * 7, [0] * 7]]
+
+
+def test_echo_odds_average_one_in_noise_and_peak_at_a_displaced_echo():
+    heard = np.random.default_rng(0).normal(size=(20000, 21)).astype(np.float32)
+    assert echoes.echo_odds(heard, 1.5, 2.0, 0.3).mean(0) == pytest.approx(1, abs=0.04)
+    heard[:, 12] += 3
+    odds = np.median(echoes.echo_odds(heard, 1.5, 2.0, 0.3), 0)
+    assert odds.argmax() == 12
+    assert odds[10] > 3 > 1 > odds[2] > 0.3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_search_finds_the_point_although_echoes_are_displaced_and_blocked(seed):
+    rng, images, (distance, probe) = np.random.default_rng(seed), len(echoes.IMAGES), (7, 20)
+    shift = rng.normal(0, 6, (3, 30, images)).astype(np.float32)
+    heard = rng.normal(size=(30, images, 2 * REACH + 1)).astype(np.float32)
+    delays = np.rint(PROBES[:, probe] @ shift[:, distance] + rng.normal(0, 2, images)).clip(1 - REACH, REACH - 1)
+    heard[distance, range(images), REACH + delays.astype(int)] += 5 * (rng.random(images) > 1 / 3)
+    found, _ = search(heard, shift, np.full((30, images), 0.6, np.float32), np.zeros((30, PROBES.shape[1])))
+    evidence, _, *aside, _ = found[:, -5:].T
+    assert evidence.argmax() == distance
+    assert 3 * np.transpose(aside)[distance] == pytest.approx(PROBES[1:, probe], abs=0.5)
 
 
 def test_the_radius_holds_nine_in_ten_draws_from_the_belief():

@@ -14,7 +14,7 @@ from tetraloc.errors import UserError
 from tetraloc.geometry import angle_deg
 from tetraloc.locate.localizer import Localizer, span_of
 from tetraloc.locate.model import SHIPPED, Model
-from tetraloc_quantize.check import radius_law
+from tetraloc_quantize.check import Quantized, radius_law
 from tetraloc_quantize.cli import app
 from tetraloc_quantize.convert import INT8, misplaced_types
 from tetraloc_train.evaluate.scores import Scores
@@ -69,7 +69,7 @@ def test_the_shipped_float_weights_are_those_of_the_shipped_model():
 
 @pytest.mark.parametrize(("int8_m", "is_written"), [(1.04, True), (1.06, False), (np.nan, False)])
 def test_no_file_is_written_if_int8_is_over_5_percent_worse(tmp_path, monkeypatch, int8_m, is_written):
-    result = tetraloc_quantize.default.Quantized(b"model", {"mean error, m": (1.0, int8_m)})
+    result = Quantized(b"model", {"mean error, m": (1.0, int8_m)})
     monkeypatch.setattr(tetraloc_quantize.default, "quantize_default", lambda *_: result)
     arguments = ["shipped", "--out", tmp_path / "m.tflite", "--speech", write_corpus(tmp_path / "speech")]
     done = CliRunner().invoke(app, list(map(str, arguments)))
@@ -82,4 +82,5 @@ def test_the_radius_law_recovers_a_known_distortion():
     radii_m = rng.lognormal(0, 1, 20000)
     speeches = rng.uniform(0.1, 1, 20000)
     errors_m = 2 * radii_m**0.8 / speeches**0.3 * rng.uniform(0, 1 / 0.9, 20000)
-    assert radius_law(Scores(errors_m, errors_m, radii_m, speeches, errors_m)) == pytest.approx((2, 0.8, 0.3), abs=0.05)
+    scores = Scores(None, errors_m, errors_m, radii_m, speeches, errors_m)
+    assert radius_law(scores) == pytest.approx((2, 0.8, 0.3), abs=0.05)

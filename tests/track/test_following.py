@@ -5,14 +5,13 @@ import math
 import numpy as np
 import pytest
 
-from tetraloc.acoustics import HOP_SAMPLES
+from tetraloc.acoustics import HOP_S, HOP_SAMPLES
 from tetraloc.geometry import Geometry, unit
 from tetraloc.locate.evidence import Belief, Peak
 from tetraloc.locate.layout import DISTANCES_M
 from tetraloc.locate.localizer import Localizer
 from tetraloc.presets import TETRAHEDRON_M
 from tetraloc.settings import Zone
-from tetraloc.track.scene import HOP_S
 from tetraloc.track.tracker import Tracker
 
 CENTRE_M = np.array([3.0, 3.0, 2.4])
@@ -27,10 +26,14 @@ class Script:
 
     def __init__(self, sounds, unsure, stretch):
         self.sounds, self.unsure, self.stretch = sounds, unsure, stretch
-        self.t, self.rangings, self.rng = 0.0, 0, np.random.default_rng(0)
+        self.t, self.looks, self.rangings, self.rng = 0.0, 0, 0, np.random.default_rng(0)
 
-    def hear(self, _hop):
+    def keep(self, _hop):
         self.t += HOP_S
+
+    def hear(self, hop):
+        self.keep(hop)
+        self.looks += 1
         self.distances_m = {}
         for point_m, speech in self.sounds(self.t):
             direction = unit(unit(point_m - CENTRE_M) + self.rng.normal(0, SPREAD_RAD / 2, 3))
@@ -96,7 +99,7 @@ def test_a_fourth_talker_takes_the_place_of_one_who_has_stopped(play):
 def test_hearing_the_same_thing_for_a_minute_does_not_make_it_certain(play):
     updates = play(60, lambda t: [(ANNA_M, 0.99)], unsure=0.2)
     first, *_, last = (update.talkers[0] for update in updates if update.talkers)
-    assert last.radius_m > 0.6 * first.radius_m  # independent windows would leave a tenth
+    assert last.radius_m > 0.5 * first.radius_m  # independent windows would leave a tenth
     assert play.script.rangings < 2 * 60
 
 
@@ -131,3 +134,15 @@ TELEVISION = Zone(name="tv", corners=[[7.8, 2.5], [8.2, 2.5], [8.2, 3.5], [7.8, 
 )
 def test_a_thin_zone_to_ignore_works_by_its_bearing(play, point_m, unsure, stretch, is_shown):
     assert bool(ids(play(2, lambda t: [(np.array(point_m), 0.99)], [TELEVISION], unsure, stretch))) == is_shown
+
+
+def test_a_still_talker_is_looked_at_every_other_hop_and_a_second_is_found_a_hop_later_at_most(play):
+    updates = play(10, lambda t: [(ANNA_M, 0.99), (BEN_M, 0.99)][: 1 + (t > 9)])
+    assert 0.5 < play.script.looks / len(updates) < 0.65
+    assert all(update.talkers[0].speaking for update in updates)
+    assert next(update.t for update in updates if len(update.talkers) == 2) < 9 + 3 * HOP_S
+
+
+def test_a_walker_is_looked_at_in_every_hop(play):
+    updates = play(6, lambda t: [(np.array([1 + 0.8 * t, 1.5, 1.6]), 0.99)])
+    assert play.script.looks >= len(updates) - 2

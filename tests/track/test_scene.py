@@ -4,11 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.path import Path as Outline
 
+from tetraloc.acoustics import HOP_S
 from tetraloc.locate.evidence import Position
 from tetraloc.settings import Zone
 from tetraloc.track.rays import STANDARD_CLOUD
 from tetraloc.track.regions import Regions
-from tetraloc.track.scene import HOP_S, Scene, Sighting
+from tetraloc.track.scene import Scene, Sighting
 
 CENTRE = np.array([3.0, 2.0, 1.0])
 SOFA = Zone(name="sofa", corners=[[0, 0], [2, 0], [2, 2], [0, 2]], hold_s=5)

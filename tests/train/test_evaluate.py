@@ -24,7 +24,7 @@ def test_the_peers_are_set_up_to_succeed(peer):
 
 def test_the_shipped_model_beats_the_paper_in_its_small_room(tmp_path):
     row = next(row for row in PAPER_ROWS if row.name == "5 x 2 x 2 m, RT60 0.4 s, 50 dB")
-    result = scores.with_echoes(Model(), row.trials(Corpus.load([write_corpus(tmp_path)], [], "train"), 30, 3))
+    result = scores.with_room(Model(), row.trials(Corpus.load([write_corpus(tmp_path)], [], "train"), 30, 3))
     assert result.error_m.mean() < 0.39 / 2
     assert result.error_deg.mean() < 3
 

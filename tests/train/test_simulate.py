@@ -9,12 +9,11 @@ from scipy import signal
 from scipy.spatial.distance import pdist
 
 from tetraloc.errors import UserError
-from tetraloc_train.evaluate.conditions import full_response
 from tetraloc_train.simulate import homes, sounds, variety
 from tetraloc_train.simulate.corpus import Corpus, speaker_of
 from tetraloc_train.simulate.examples import examples
 from tetraloc_train.simulate.furniture import Table, over_table, voice_gain
-from tetraloc_train.simulate.paper import paper_scene
+from tetraloc_train.simulate.paper import full_response, paper_scene
 from tetraloc_train.simulate.paths import LEAD_SAMPLES, Paths
 from tetraloc_train.simulate.scenes import Source
 

@@ -11,9 +11,10 @@ from tetraloc.bench.subject import Job, Timings
 from tetraloc.demo.broker import deliveries
 from tetraloc.demo.take import demo_settings
 from tetraloc.errors import UserError
+from tetraloc.locate.model import Model
 from tetraloc.service import machine
 from tetraloc.service.meter import STAGES, percentiles_ms
-from tetraloc.settings import Mqtt, Settings
+from tetraloc.settings import Array, Mqtt, Room, Settings
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,9 @@ def run_bench(settings: Settings, mqtt: Mqtt, model: str | None, seconds: float,
     """Uses `settings` whole if `live`; else only their model, on the bundled recording in its own room."""
     # Under its own name and unknown to Home Assistant, so that it switches nobody's lights.
     mqtt = mqtt.model_copy(update={"discovery": False})
-    apart = {"name": f"bench-{secrets.token_hex(3)}", "mqtt": mqtt, "model": settings.model}
+    apart: dict[str, Any] = {"name": f"bench-{secrets.token_hex(3)}", "mqtt": mqtt, "model": settings.model}
+    if not live and not Model(model or settings.model).is_default_kind:  # it would refuse the recording's room
+        apart |= {"array": Array(), "room": Room(), "zones": ()}
     settings = (settings if live else demo_settings(mqtt)).model_copy(update=apart)
     with deliveries(settings.topic, mqtt) as inbox:
         timings = _in_own_process(Job(settings, model, seconds, live))

@@ -9,11 +9,12 @@ import threading
 import time
 from dataclasses import dataclass
 
+from tetraloc.acoustics import HOP_S
 from tetraloc.audio.alsa import Card
 from tetraloc.demo.take import Player
 from tetraloc.errors import UserError
 from tetraloc.service import machine
-from tetraloc.service.meter import HOP_S, Meter
+from tetraloc.service.meter import Meter
 from tetraloc.service.node import Node
 from tetraloc.settings import Settings, Web
 from tetraloc.web.server import serve

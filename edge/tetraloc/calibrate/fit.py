@@ -14,10 +14,10 @@ from tetraloc.calibrate.takes import Take, check_places, room_geometry
 from tetraloc.calibrate.wiring import Wiring, likely_wirings
 from tetraloc.errors import UserError
 from tetraloc.geometry import Geometry, angle_deg, unit
-from tetraloc.locate.echoes import echo_traces
 from tetraloc.locate.evidence import Peak
 from tetraloc.locate.localizer import SPEECH_ABOVE, Localizer, span_of
 from tetraloc.locate.model import Model
+from tetraloc.locate.traces import echo_traces
 from tetraloc.settings import Settings
 
 FEWEST_WINDOWS = 3  # of speech in a take
@@ -56,7 +56,7 @@ class Calibration:
 def calibrate(settings: Settings, takes: Sequence[Take], model: str | Model | None = None) -> Calibration:
     """`takes` were heard under `settings`. Raises UserError if they fit no installation."""
     check_places([tuple(take.mouth_m.tolist()) for take in takes], settings)
-    model = model if isinstance(model, Model) else Model(model or settings.model)
+    model = model if isinstance(model, Model) else load_model(model or settings.model)
     oriented = _orient(settings, takes, model)
     heard = [replace(take, audio=heard_under(oriented, settings, take.audio)) for take in takes]
     localizer = Localizer(oriented.geometry(), model)
@@ -73,6 +73,13 @@ def calibrate(settings: Settings, takes: Sequence[Take], model: str | Model | No
         room={"size": (*settings.room.size[:2], ceiling_m)},
     )
     return Calibration(_score(settings, takes, spoken, model), _score(fitted, heard, spoken, model))
+
+
+def load_model(name: str | None) -> Model:
+    model = Model(name)
+    if not model.is_default_kind:
+        raise UserError(f"The model {model.name} hears no echoes, so it cannot calibrate. Use the default model.")
+    return model
 
 
 def heard_under(new: Settings, old: Settings, audio: Floats) -> Floats:
@@ -155,7 +162,7 @@ def _score(settings: Settings, takes: Sequence[Take], spoken: list[list[int]], m
     found_m, marked_m = [], []
     for take, indices in zip(takes, spoken, strict=True):
         for position in map(localizer.estimate, _windows(take)[indices]):
-            found_m.append((position.x, position.y, position.z))
+            found_m.append(position.point_m)
             marked_m.append(take.mouth_m)
     return Score(
         settings,

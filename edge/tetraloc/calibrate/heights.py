@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tetraloc.acoustics import Floats
+from tetraloc.acoustics import SAMPLES_PER_M, Floats
 from tetraloc.geometry import Geometry
-from tetraloc.locate.echoes import SAMPLES_PER_M, echo_delays, heard_around
+from tetraloc.locate.echoes import echo_delays, echo_odds, heard_around
 
 STEPS_M = np.arange(-30, 31) / 100  # how far from the stated height and gap to look
 LEAST_GAP_M = 0.01
@@ -65,9 +65,7 @@ def _echo_odds(traces: Floats, points_m: Floats, levels_m: Floats, microphones_m
     """(points, levels): how much likelier the traces are with a level surface that far above the array than without."""
     images_m = points_m[:, None] * [1, 1, -1] + 2 * levels_m[:, None] * [0, 0, 1]
     sigmas = heard_around(traces, echo_delays(points_m, images_m, microphones_m), ECHO_REACH).clip(max=SUREST_SIGMAS)
-    shifts_m = np.arange(-ECHO_REACH, ECHO_REACH + 1) / 2 / SAMPLES_PER_M
-    chance = np.exp(-0.5 * (shifts_m / ECHO_SCATTER_M) ** 2)
-    return BLOCKED + (1 - BLOCKED) * np.exp(ECHO_SIGMAS * sigmas - ECHO_SIGMAS**2 / 2) @ (chance / chance.sum())
+    return echo_odds(sigmas, ECHO_SIGMAS, ECHO_SCATTER_M * 2 * SAMPLES_PER_M, BLOCKED)[..., ECHO_REACH]
 
 
 def _student(error: Floats, scale: float) -> Floats:

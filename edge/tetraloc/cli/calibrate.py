@@ -29,14 +29,13 @@ def calibrate(
     from tetraloc.audio.alsa import Card
     from tetraloc.audio.capture import listen
     from tetraloc.calibrate import fit, report, takes
-    from tetraloc.locate.model import Model as ModelFile
     from tetraloc.settings import DEFAULT_PATH, load
 
     path = config or DEFAULT_PATH
     seen, settings = editing.revision(path), load(path)
     places = [_point(text) for text in at] if at else takes.suggested_places(takes.room_geometry(settings))
     takes.check_places(places, settings)
-    loaded = ModelFile(model or settings.model)  # a wrong model or a busy card fails before the user walks anywhere
+    loaded = fit.load_model(model or settings.model)  # a wrong model or a busy card fails before anyone walks
     with Card(settings):
         pass
 

@@ -1,19 +1,14 @@
-"""Hearing a room's echoes, and predicting when a source's should arrive."""
+"""When a source's echoes should arrive, and whether they did."""
 
 import itertools
 from functools import cache
 
 import numpy as np
 
-from tetraloc.acoustics import RATE_HZ, SPEED_OF_SOUND_M_S, Floats
+from tetraloc.acoustics import SAMPLES_PER_M, Floats
 from tetraloc.geometry import Geometry
-from tetraloc.locate.evidence import Peak
-from tetraloc.locate.layout import BINS, FRAME_SAMPLES, FRAMES, HOP_SAMPLES, HOPS
-from tetraloc.locate.levelling import levelled
+from tetraloc.locate.traces import EARLIEST, UPSAMPLING
 
-SAMPLES_PER_M = RATE_HZ / SPEED_OF_SOUND_M_S
-UPSAMPLING = 4
-EARLIEST, LATEST = -320, 640  # in samples. Before 0 lies the direct sound, when the peak is itself an echo
 # Steps along each axis to every image of one or two bounces, in fours: floor and ceiling; a wall and the floor;
 # a wall; a wall and the ceiling; a corner; opposite walls.
 IMAGES = np.array(
@@ -24,62 +19,6 @@ IMAGES = np.array(
 )
 _ODD = IMAGES % 2
 FLIPS = (1 - 2 * _ODD).astype(np.float32)  # how each image moves when its source does
-
-# These were chosen by how well a matched filter ranged in simulated rooms.
-_FRAME = 2048  # long enough to hold a sound and its echoes
-_ALWAYS_HEARD = 0.15  # of the beam, where the network finds no direct sound in it
-_NOISE_MARGIN = 2.0
-_BANDS = 20
-_SHARE = np.linspace(0, 1, _FRAME // 2 + 1, dtype=np.float32)  # of the highest frequency
-_PASS_BAND = np.clip(2 - 2 * _SHARE, 0, 1) * (_SHARE > 0.025)
-# The network's frames end half a frame before the newest sample, and it has no bin at the highest frequency.
-_FRAME_ROWS, _BIN_COLUMNS = np.arange(1, FRAMES + 2).clip(max=FRAMES - 1), np.arange(BINS + 1).clip(max=BINS - 1)
-# What is left of the direct sound crowds the first delays.
-_FADE_IN = np.clip((np.abs(np.arange(EARLIEST, LATEST, 1 / UPSAMPLING, dtype=np.float32)) - 4) / 24, 0.1, 1)
-
-
-def echo_traces(span: Floats, microphones_m: Floats, peak: Peak) -> Floats:
-    """Per microphone, what the beam does not explain, correlated with the direct sound: a spike at each echo's delay.
-
-    In standard deviations, from EARLIEST to LATEST. -> (4, delays x UPSAMPLING).
-    """
-    lead = (microphones_m @ peak.direction * SAMPLES_PER_M).astype(np.float32)
-    phase = np.float32(np.pi) * lead[:, None, None] * _SHARE
-    aligned = _stft(levelled(span[-HOPS * HOP_SAMPLES :]).T, _FRAME) * (np.cos(phase) - 1j * np.sin(phase))
-    beam = aligned.sum(0) * 0.25
-    power = (np.abs(aligned) ** 2).sum(0) * 0.25 + 1e-23
-    above_noise = (power / (power + _NOISE_MARGIN * np.sort(power, 0)[1])) ** 2
-    share = peak.direct[_FRAME_ROWS][:, _BIN_COLUMNS] + np.float32(_ALWAYS_HEARD)
-    direct = _stft(_istft(_stft(_istft(beam), FRAME_SAMPLES) * share), _FRAME)
-    spectra = ((aligned - beam) * (direct.conj() * (above_noise / power))).sum(1)
-    # Favour the bands that are steady from bin to bin and that rose above the noise.
-    unrest = (np.abs(spectra[:, 4:] - spectra[:, :-4]) ** 2).sum(0)[:-1].reshape(_BANDS, -1).mean(1) + 1e-20
-    worth = above_noise.sum(0)[2:-3].reshape(_BANDS, -1).mean(1) / unrest
-    spectra *= _PASS_BAND * np.interp(_SHARE, (np.arange(_BANDS) + 0.5) / _BANDS, worth**0.3).astype(np.float32)
-    circular = np.fft.irfft(spectra, _FRAME * UPSAMPLING)
-    traces = np.concatenate([circular[:, EARLIEST * UPSAMPLING :], circular[:, : LATEST * UPSAMPLING]], 1)
-    traces *= _FADE_IN
-    return traces / (np.sqrt(np.vdot(traces, traces) / traces.size) + 1e-20)
-
-
-@cache
-def _taper(frame: int) -> Floats:
-    return np.sin(np.arange(0.5, frame, dtype=np.float32) * np.float32(np.pi / frame))
-
-
-def _stft(signal: Floats, frame: int) -> np.ndarray:
-    """Half-overlapping frames, the first centred on the first sample."""
-    halves = signal.reshape(*signal.shape[:-1], -1, frame // 2)
-    frames = np.zeros((*signal.shape[:-1], halves.shape[-2] + 1, frame), np.float32)
-    frames[..., 1:, : frame // 2] = frames[..., :-1, frame // 2 :] = halves
-    frames *= _taper(frame)
-    return np.fft.rfft(frames, norm="ortho")  # without a norm numpy works in float64, six times slower
-
-
-def _istft(spectra: np.ndarray) -> Floats:
-    frames = np.fft.irfft(spectra, norm="ortho")
-    frames *= _taper(frames.shape[1])
-    return (frames[:-1, frames.shape[1] // 2 :] + frames[1:, : frames.shape[1] // 2]).ravel()
 
 
 def mirror_images(points_m: Floats, geometry: Geometry) -> Floats:
@@ -119,3 +58,24 @@ def heard_around(traces: Floats, delays: Floats, reach: int) -> Floats:
     for channel in range(1, 4):
         heard += runs[channel][starts[channel]]
     return heard
+
+
+def echo_odds(heard: Floats, usual: Floats | float, scatter: float, blocked: float) -> Floats:
+    """How much likelier `heard` is with an echo predicted at each of its delays than with none.
+
+    The echo stands `usual` deviations out of the trace, lies about `scatter` half samples from where it should, and
+    is missing with the chance `blocked`.
+    """
+    odds = heard * usual
+    odds -= usual * usual / 2
+    np.exp(odds, out=odds)
+    odds = odds.reshape(-1, heard.shape[-1]) @ _blur(heard.shape[-1], scatter, 1 - blocked)
+    odds += blocked
+    return odds.reshape(heard.shape)
+
+
+@cache
+def _blur(width: int, scatter: float, total: float) -> Floats:
+    apart = np.arange(width)[:, None] - np.arange(width)
+    chance = np.exp(-0.5 * (apart / scatter) ** 2).round(9)  # denormals would slow the product down
+    return (chance * total / chance.sum(0)).astype(np.float32)

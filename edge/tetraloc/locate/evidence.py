@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from tetraloc.acoustics import Floats
 
 
@@ -26,6 +28,7 @@ class Belief:
     points_m: Floats  # (n, 3), from the array's centre. One beyond a surface stands for an echo: see `posterior.inside`
     spread_m: Floats  # (n,): the scale of the error about each point, across the line of sight
     speech: float = 1.0  # the peak's probability of being a talker, revised by the echoes
+    misfit_m: float = 0.0  # what a wrong tape measurement may add to the radius, given how ill the echoes fit
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,10 @@ class Position:
     elevation_deg: float
     distance_m: float
     speech: float
+
+    @property
+    def point_m(self) -> Floats:
+        return np.array([self.x, self.y, self.z])
 
     @classmethod
     def at(cls, point_m: Floats, centre_m: Floats, radius_m: float, speech: float) -> "Position":

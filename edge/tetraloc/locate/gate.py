@@ -23,11 +23,21 @@ class Gate:
 
     def is_open(self, hop: Floats) -> bool:
         """Whether any sound rose above the floor in the window that this hop ends."""
-        parts = np.fft.rfft(hop[:, 0].reshape(-1, FRAME) * _TAPER, norm="ortho")
-        powers = np.add.reduceat((np.abs(parts) ** 2).sum(0), EDGES).tolist()
         self._open_hops = max(self._open_hops - 1, 0)
-        for power, recent in zip(powers, self._powers, strict=False):
+        for power, recent in zip(_band_powers(hop[:, 0]).tolist(), self._powers, strict=True):
             if power > RISE * min(recent) + SILENCE:
                 self._open_hops = HOPS
             recent.append(power)
         return self._open_hops > 0
+
+
+def rises(window: Floats) -> np.ndarray:
+    """For each quarter of a lone window, whether it stands above the quietest in some band."""
+    powers = _band_powers(window[len(window) % (HOPS * FRAME) :, 0].reshape(HOPS, -1))
+    return (powers > RISE * powers.min(0) + SILENCE).any(1)
+
+
+def _band_powers(sound: Floats) -> Floats:
+    """(..., samples) -> (..., bands)."""
+    parts = np.fft.rfft(sound.reshape(*sound.shape[:-1], -1, FRAME) * _TAPER, norm="ortho")
+    return np.add.reduceat((np.abs(parts) ** 2).sum(-2), EDGES, -1)[..., :-1]

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tetraloc.acoustics import CHANNELS, WINDOW_SAMPLES, Floats
+from tetraloc.acoustics import CHANNELS, HOP_SAMPLES, WINDOW_SAMPLES, Floats
 from tetraloc.errors import UserError
 from tetraloc.geometry import Geometry
-from tetraloc.locate import posterior, ranging
+from tetraloc.locate import gate, posterior, ranging
 from tetraloc.locate.evidence import Belief, Peak, Position
-from tetraloc.locate.layout import HOPS, SPAN_SAMPLES
+from tetraloc.locate.layout import CONTEXT_SAMPLES, HOPS, SPAN_SAMPLES
 from tetraloc.locate.listener import Listener
 from tetraloc.locate.model import Model
 from tetraloc.locate.peaks import PeakFinder
+from tetraloc.locate.regression import RegressionListener, Regressor
 
 if TYPE_CHECKING:
     from tetraloc.settings import Settings
@@ -26,6 +27,9 @@ WORTH_RANGING = 0.08  # the echoes hardly ever rescue a peak that is less like s
 LEAST_SPEECH = 0.05  # bounds how far doubt widens the radius
 Source = TypeVar("Source", Peak, Belief)
 
+# Once it has freed a block this large, glibc keeps smaller ones. Else each window pays the kernel for fresh pages.
+np.empty(2**23, np.uint8)
+
 
 class Localizer:
     """One array in one room. Use it from one thread at a time."""
@@ -34,6 +38,7 @@ class Localizer:
         self.geometry = geometry
         self.model = model if isinstance(model, Model) else Model(model)
         self._finder = PeakFinder(self.model, geometry)
+        self._regressor = None if self.model.is_default_kind else Regressor(self.model, geometry)
 
     @classmethod
     def from_config(cls, path: str | Path | None = None, model: str | Path | None = None) -> "Localizer":
@@ -47,21 +52,30 @@ class Localizer:
 
     def locate(self, window: ArrayLike) -> Position | None:
         """Where the talker in (8000, 4) samples at 16 kHz is, or None if nobody speaks."""
-        belief = self.believe(span_of(window))
-        return self.position(belief, belief.speech) if belief.speech > SPEECH_ABOVE else None
+        span = span_of(window)
+        if self._regressor:
+            heard = span[-WINDOW_SAMPLES:]
+            return self._regressor.estimate(heard) if gate.rises(heard).any() else None
+        belief = self.believe(span)
+        return self.position(belief) if belief.speech > SPEECH_ABOVE else None
 
     def estimate(self, window: ArrayLike) -> Position:
         """As `locate`, but it answers for any sound: see `Position.speech`."""
-        belief = self.believe(span_of(window))
-        return self.position(belief, belief.speech)
+        span = span_of(window)
+        if self._regressor:
+            return self._regressor.estimate(span[-WINDOW_SAMPLES:])
+        return self.position(self.believe(span))
 
-    def listen(self) -> Listener:
+    def listen(self) -> Listener | RegressionListener:
         """A fresh stream."""
+        if self._regressor:
+            return RegressionListener(self._regressor, self.guess)
         return Listener(self._finder, self.range)
 
     def peaks(self, span: Floats) -> Iterator[Peak]:
         """The sources in a span, strongest first, each found when it is asked for."""
-        return self._finder.peaks(self._finder.frames(span, hop) for hop in range(HOPS))
+        starts, length = range(0, HOPS * HOP_SAMPLES, HOP_SAMPLES), CONTEXT_SAMPLES + HOP_SAMPLES
+        return self._finder.peaks(self._finder.frames(span[start : start + length]) for start in starts)
 
     def strongest(self, span: Floats) -> Peak:
         """The source most likely to be a talker, by the direction network alone."""
@@ -81,11 +95,11 @@ class Localizer:
         """Where it lies by the direction network and the room's box alone. Much cheaper than `range`."""
         return posterior.without_echoes(peak, self.geometry)
 
-    def position(self, belief: Belief, speech: float) -> Position:
+    def position(self, belief: Belief) -> Position:
         point_m, radius_m = posterior.point_and_radius(belief, self.geometry)
         scale, power, doubt = self.model.description["radius_law"]["free" if self.geometry.room_m is None else "room"]
-        radius_m = scale * radius_m**power / max(speech, LEAST_SPEECH) ** doubt
-        return Position.at(point_m + self.geometry.centre_m, self.geometry.centre_m, radius_m, speech)
+        radius_m = scale * radius_m**power / max(belief.speech, LEAST_SPEECH) ** doubt
+        return Position.at(point_m + self.geometry.centre_m, self.geometry.centre_m, radius_m, belief.speech)
 
 
 def _first_sure(sources: Iterator[Source]) -> Source:

@@ -23,7 +23,7 @@ else:
 
 SHIPPED = Path(__file__).parent.parent / "models"
 DESCRIPTION = "tetraloc.json"  # in a zip archive after the graph, where LiteRT's own tools put a model's files
-FORMAT = 1
+FORMAT = 2
 LARGEST_BYTES = 2**28
 
 
@@ -48,6 +48,8 @@ class Model:
         self.description: dict[str, Any] = json.loads(zipfile.ZipFile(BytesIO(content)).read(DESCRIPTION))
         if self.description["format"] > FORMAT:
             raise UserError(f"{path} was made by a newer tetraloc. Upgrade this one.")
+        if self.description["format"] < FORMAT:
+            raise UserError(f"{path} reads the echoes in an older way. Make it again, as CHANGELOG.md describes.")
         # A flipped bit in a weight would load, and give wrong positions.
         if zlib.crc32(content[: self.description["graph_bytes"]]) != self.description["graph_crc32"]:
             raise ValueError("wrong checksum")
@@ -55,6 +57,11 @@ class Model:
             interpreter = Interpreter(model_content=content, num_threads=1)
             interpreter.allocate_tensors()
         self._runners = {name: interpreter.get_signature_runner(name) for name in self.description["signatures"]}
+
+    @property
+    def is_default_kind(self) -> bool:
+        """Else it is of the kind "position": see `regression`."""
+        return self.description["kind"] == "default"
 
     def __call__(self, signature: str, **inputs: Floats) -> dict[str, Floats]:
         """Arrays go in and come out without the batch axis."""

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from tetraloc.acoustics import HOP_SAMPLES, Floats
+from tetraloc.acoustics import Floats
 from tetraloc.geometry import Geometry
 from tetraloc.locate.evidence import Peak
-from tetraloc.locate.layout import BINS, CONTEXT_SAMPLES, FRAMES
+from tetraloc.locate.layout import BINS, FRAMES
 from tetraloc.locate.levelling import levelled
 from tetraloc.locate.model import Model
 
@@ -21,9 +21,8 @@ class PeakFinder:
     def __init__(self, model: Model, geometry: Geometry) -> None:
         self._model, self._microphones, self._front = model, geometry.microphones_m, geometry.front
 
-    def frames(self, span: Floats, hop: int) -> Frames:
-        """The frames of one of the hops in `span`, which is (SPAN_SAMPLES, 4)."""
-        waveform = span[hop * HOP_SAMPLES :][: CONTEXT_SAMPLES + HOP_SAMPLES]
+    def frames(self, waveform: Floats) -> Frames:
+        """Of one hop, which comes after its context: (CONTEXT_SAMPLES + HOP_SAMPLES, 4)."""
         return self._model("frames", waveform=levelled(waveform), microphones=self._microphones)
 
     def peaks(self, hops: Iterable[Frames], worth_a_look: float = 0.15) -> Iterator[Peak]:

@@ -1,5 +1,7 @@
 """From evidence about distance to one point and a radius."""
 
+import math
+
 import numpy as np
 
 from tetraloc.acoustics import Floats
@@ -61,4 +63,4 @@ def point_and_radius(belief: Belief, geometry: Geometry) -> tuple[Floats, float]
     errors_m = np.sqrt(((points_m - point_m) ** 2).sum(1)[:, None] + (spread_m[:, None] * _RINGS) ** 2).ravel()
     order = errors_m.argsort()
     held = (probability[:, None] * _SHARES).ravel()[order].cumsum()
-    return point_m, float(np.interp(COVERAGE * held[-1], held, errors_m[order]))
+    return point_m, math.hypot(np.interp(COVERAGE * held[-1], held, errors_m[order]), belief.misfit_m)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tetraloc.acoustics import HOP_S
 from tetraloc.errors import UserError
 from tetraloc.publish.broker import Broker
 from tetraloc.publish.messages import encode
@@ -14,7 +15,6 @@ from tetraloc.publish.reporter import Reporter
 from tetraloc.settings import Settings, check_name
 from tetraloc.track.fusion import Fuser
 from tetraloc.track.roster import TOPICS, Roster
-from tetraloc.track.scene import HOP_S
 
 MOST_NODES = 200
 SETTLING_S = 2.0  # a node's retained messages take a moment to arrive, and it is not absent until then

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import partial
 from queue import SimpleQueue
 
+from tetraloc.acoustics import HOP_S
 from tetraloc.audio.alsa import Overrun
 from tetraloc.audio.capture import STALL_S, Capture, Hop, OpenSource, stalled
 from tetraloc.errors import UserError
 from tetraloc.service.log import FaultLog
-from tetraloc.service.meter import HOP_S, Meter
+from tetraloc.service.meter import Meter
 from tetraloc.service.pipeline import Pipeline
 from tetraloc.settings import Settings
 from tetraloc.track.tracker import Tracker

@@ -5,11 +5,10 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-from tetraloc.acoustics import HOP_SAMPLES, RATE_HZ
+from tetraloc.acoustics import HOP_S
 from tetraloc.audio.capture import Hop
 from tetraloc.service import machine
 
-HOP_S = HOP_SAMPLES / RATE_HZ
 STAGES = ("capture", "model", "echoes", "tracking", "publishing")
 RECENT = 256  # samples behind each percentile on `health`: half a minute of hops
 

@@ -2,9 +2,9 @@
 
 import math
 
+from tetraloc.acoustics import HOP_S
 from tetraloc.locate.evidence import Peak
 from tetraloc.track.rays import Vector
-from tetraloc.track.scene import HOP_S
 
 LAG_S = 0.2  # a window's direction is about that of its middle
 # A still and a walking hypothesis run side by side, as an interacting multiple model filter. Chosen on simulated homes.

@@ -32,11 +32,12 @@ class Reach:
         self._filtered = self._average = belief.probability
         self._places_m = self._places_of(belief)
         self._aside, self._spread_m = _aside(belief, peak), belief.spread_m
-        self._windows = 1.0
+        self._misfit_m, self._windows = belief.misfit_m, 1.0
 
     def belief(self, direction: Floats) -> Belief:
         probability = self._filtered + REPEATED * self._windows / MEMORY * (self._average - self._filtered)
-        return Belief(probability, (direction + self._aside) * DISTANCES_M[:, None], self._spread_m)
+        points_m = (direction + self._aside) * DISTANCES_M[:, None]
+        return Belief(probability, points_m, self._spread_m, misfit_m=self._misfit_m)
 
     def hear(self, belief: Belief, peak: Peak, elapsed_s: float, walking: float) -> None:
         """`walking` is the probability that the talker walks."""
@@ -45,6 +46,7 @@ class Reach:
         self._average = self._average + (belief.probability - self._average) / self._windows
         self._aside = self._aside + (_aside(belief, peak) - self._aside) / self._windows
         self._spread_m = self._spread_m + (belief.spread_m - self._spread_m) / self._windows
+        self._misfit_m += (belief.misfit_m - self._misfit_m) / self._windows
 
     def _step(self, belief: Belief, stride_m: float) -> None:
         """Weighs each new candidate by how easily the old ones could have got there."""

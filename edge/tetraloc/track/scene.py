@@ -5,15 +5,12 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-import numpy as np
-
-from tetraloc.acoustics import HOP_SAMPLES, RATE_HZ, Floats
+from tetraloc.acoustics import HOP_S, Floats
 from tetraloc.locate.evidence import Position
 from tetraloc.settings import Zone
 from tetraloc.track.regions import Regions
 from tetraloc.track.updates import Place, Talker, Turn, Update
 
-HOP_S = HOP_SAMPLES / RATE_HZ
 # The gap between these two keeps a talker on a zone's edge from flickering.
 ENTER_PROBABILITY = 0.65
 LEAVE_PROBABILITY = 0.25
@@ -41,11 +38,13 @@ class Sighting:
 @dataclass
 class _Person:
     id: int
-    inside: Floats  # per zone, the updates in a row for which they were probably in it; a sure one counts SURE_UPDATE
+    inside: list[int]  # per zone, the updates in a row for which they were probably in it: see `_counted`
     talker: Talker | None = None  # as they last spoke
     began_s: float | None = None  # of the turn under way
     spoke_s: float = -math.inf
     activity: float = 0.0
+    weighed: Sighting | None = None  # a steady talker's is given twice
+    in_zones: Sequence[float] = ()  # its probability of lying in each
 
 
 class Scene:
@@ -84,15 +83,13 @@ class Scene:
 
     def _arrive(self) -> _Person:
         self.next_id += 1
-        return _Person(self.next_id - 1, np.zeros(len(self._regions.zones)))
+        return _Person(self.next_id - 1, [0] * len(self._regions.zones))
 
     def _follow(self, person: _Person, sighting: Sighting, t: float) -> Talker:
         if sighting.speaking and self._regions.zones:
-            probability = self._regions.hold(sighting.cloud()).mean(0)
-            needed = np.where(person.inside >= ENTER_UPDATES, LEAVE_PROBABILITY, ENTER_PROBABILITY)
-            person.inside = (person.inside + np.where(probability >= SURE_PROBABILITY, SURE_UPDATE, 1)) * (
-                probability >= needed
-            )
+            if sighting is not person.weighed:
+                person.weighed, person.in_zones = sighting, self._regions.hold(sighting.cloud()).mean(0).tolist()
+            person.inside = list(map(_counted, person.inside, person.in_zones))
         zones = [zone for zone, count in zip(self._regions.zones, person.inside, strict=True) if count >= ENTER_UPDATES]
         talker = Talker(
             **_place_of(sighting.place),
@@ -108,6 +105,12 @@ class Scene:
                 person.began_s = max(t - HOP_S, 0.0)
             self._held_until_s.update({zone.name: t + zone.hold_s for zone in zones})
         return talker
+
+
+def _counted(updates: int, probability: float) -> int:
+    if probability < (LEAVE_PROBABILITY if updates >= ENTER_UPDATES else ENTER_PROBABILITY):
+        return 0
+    return updates + (SURE_UPDATE if probability >= SURE_PROBABILITY else 1)
 
 
 _PLACE_FIELDS = [field.name for field in fields(Place)]

@@ -13,7 +13,7 @@ from tetraloc.locate.evidence import Belief, Peak
 from tetraloc.locate.localizer import Localizer
 from tetraloc.settings import Settings, Zone, load
 from tetraloc.track.ignoring import Ignored
-from tetraloc.track.scene import Scene
+from tetraloc.track.scene import Scene, Sighting
 from tetraloc.track.updates import Update
 from tetraloc.track.voice import Voice
 from tetraloc.track.voices import Voices
@@ -72,9 +72,20 @@ class Tracker:
         self._listener = self.localizer.listen()
         self._pending = self._pending[:0]
         self._voices = Voices()
+        self._sightings: list[Sighting] = []
 
     def _hop(self, hop: Floats) -> Update:
         self._samples += HOP_SAMPLES
+        if self._voices.are_steady:  # windows overlap by three quarters, so every other one will do
+            with self._stage("model"):
+                self._listener.keep(hop)
+            self._voices.persist()
+        else:
+            self._look(hop)
+        with self._stage("tracking"):
+            return self._scene.update(self._samples / RATE_HZ, self._sightings)
+
+    def _look(self, hop: Floats) -> None:
         with self._stage("model"):
             peaks = self._listener.hear(hop)
         with self._stage("tracking"):
@@ -90,8 +101,7 @@ class Tracker:
             with self._stage("tracking"):
                 due.hear_range(belief, due.peak)
         with self._stage("tracking"):
-            sightings = [voice.sighting() for voice in self._voices.shown()]
-            return self._scene.update(self._samples / RATE_HZ, sightings)
+            self._sightings = [voice.sighting() for voice in self._voices.shown()]
 
     def _range(self, peak: Peak) -> Belief:
         with self._stage("echoes"):

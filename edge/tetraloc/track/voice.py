@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tetraloc.acoustics import Floats
+from tetraloc.acoustics import HOP_S, Floats
 from tetraloc.locate import posterior
 from tetraloc.locate.evidence import Belief, Peak, Position
 from tetraloc.locate.localizer import Localizer
@@ -12,7 +12,7 @@ from tetraloc.track.course import LAG_S, Course
 from tetraloc.track.ignoring import Ignored
 from tetraloc.track.rays import CLOUD_POINTS, STANDARD_CLOUD, Vector, angle_rad
 from tetraloc.track.reach import Reach
-from tetraloc.track.scene import HOP_S, Sighting
+from tetraloc.track.scene import Sighting
 
 # All chosen on simulated homes. Credit is the evidence that this is speech, in log odds; with none left, a voice ends.
 FIRST_CREDIT = 4.0
@@ -33,7 +33,10 @@ STEEP = 0.1  # the squared sine of the elevation at which a walker's constant he
 WALKER_RADIUS_M = 0.45  # for where they have gone since the window; as much again for each second of silence
 
 RANGE_EVERY_S = 0.5
-RESTED_RANGINGS = 8  # after this many, a still talker has little more to tell, and is ranged half as often
+SLOWING_S = 0.15  # a still talker has less to tell each time, so each wait is this much longer,
+LONGEST_WAIT_S, UNSURE_WAIT_S = 2.0, 0.8  # up to the first, or the second while the radius is over SURE_RADIUS_M
+SURE_RADIUS_M = 0.5
+STEADY_BELOW = 0.25  # the probability of walking
 
 _QUANTILES = (np.arange(CLOUD_POINTS) + 0.5) / CLOUD_POINTS
 
@@ -64,8 +67,16 @@ class Voice:
         """1 or more when it is time to range again, and there is a peak to range."""
         if not self.peak or self.peak.speech <= 0.5:
             return 0.0
-        rested = self._still_rangings >= RESTED_RANGINGS and self.course.walking < 0.5
-        return self._unranged_s / RANGE_EVERY_S / (2 if rested else 1)
+        slowing_s = SLOWING_S * self._still_rangings * (self.course.walking < STEADY_BELOW)
+        longest_s = LONGEST_WAIT_S if self._radius_m < SURE_RADIUS_M else UNSURE_WAIT_S
+        return self._unranged_s / min(RANGE_EVERY_S + slowing_s, longest_s)
+
+    @property
+    def is_steady(self) -> bool:
+        """They have long been speaking from one place, or are listening: the next hop will hardly be news."""
+        if self.silent_s:
+            return self.silent_s > LISTENING_S
+        return self.course.walking < STEADY_BELOW and self._credit > SETTLED_CREDIT
 
     def misfit(self, direction: Vector, peak: Peak) -> float:
         """Under 1 for a peak that may be this talker."""
@@ -92,6 +103,11 @@ class Voice:
         self.silent_s += HOP_S
         self._unranged_s += HOP_S
 
+    def persist(self) -> None:
+        """Through a hop that nobody looked at."""
+        self._unranged_s += HOP_S
+        self.silent_s += HOP_S * bool(self.silent_s)
+
     def hear(self, peak: Peak, weight: float) -> None:
         self._credit = min(self._credit + weight, MOST_CREDIT)
         if peak.speech > KNOWN_ABOVE:
@@ -108,7 +124,7 @@ class Voice:
     def hear_range(self, belief: Belief, peak: Peak) -> None:
         self._reach.hear(belief, peak, self._unranged_s, self.course.walking)
         self._spread_rad = self._spread_rad + 0.3 * (peak.spread_rad - self._spread_rad)
-        self._still_rangings = self._still_rangings + 1 if self.course.walking < 0.5 else 0
+        self._still_rangings = self._still_rangings + 1 if self.course.walking < STEADY_BELOW else 0
         self._unranged_s = 0.0
         self._settle()
 
@@ -127,8 +143,8 @@ class Voice:
         """The dear sums, done only when the distance has news. In between, the result turns with the bearing."""
         self._settled_direction = np.array(self.course.direction)
         self._belief = belief = self._reach.belief(self._settled_direction)
-        position = self._localizer.position(belief, 1.0)
-        self._point_m = np.array([position.x, position.y, position.z]) - self._localizer.geometry.centre_m
+        position = self._localizer.position(belief)
+        self._point_m = position.point_m - self._localizer.geometry.centre_m
         self._distance_m, self._radius_m = position.distance_m, position.radius_m
         origin = (self._point_m / max(self._distance_m, 1e-9)).tolist()
         # If the voice is heard off a wall, the direction in which the talker really is.

@@ -22,6 +22,7 @@ class Voices:
     def __init__(self) -> None:
         self.all: list[Voice] = []  # the oldest first
         self._births = Births()
+        self.are_steady = False  # someone speaks, nobody moves and nobody new is heard
 
     def shown(self) -> list[Voice]:
         """Those that are neither in a zone to ignore, nor the echo of another."""
@@ -41,7 +42,14 @@ class Voices:
             if not (voice.has_ended or met):
                 kept.append(voice)
         self.all = kept
+        self.are_steady = not loose and all(v.is_steady for v in kept) and any(not v.silent_s for v in kept)
         return next((peak for peak, evidence in loose if self._is_new(peak, evidence)), None)
+
+    def persist(self) -> None:
+        """In place of `hear`, never twice in a row."""
+        self.are_steady = False
+        for voice in self.all:
+            voice.persist()
 
     def _hand_out(self, peaks: Sequence[Peak]) -> list[tuple[Peak, float]]:
         """Returns the likely speech that is nobody's, with the evidence for a talker there."""

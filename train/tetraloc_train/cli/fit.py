@@ -1,43 +1,108 @@
 """`tetraloc-train fit`."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
 from tetraloc.cli.options import Config
-from tetraloc_train.cli.options import Noise, Recordings, Seed, Speech
+from tetraloc.errors import UserError
+from tetraloc_train.cli import plans
+from tetraloc_train.cli.options import Noise, OptionalSpeech, Recordings, Seed
+from tetraloc_train.models import PAPER_NETWORKS
+
+_default = partial(typer.Option, rich_help_panel="The default model")
+_paper = partial(typer.Option, rich_help_panel="The paper's networks")
+OF_DEFAULT = ("noise", "steps", "echo_steps", "recordings", "config", "width", "residual", "excitation")
+OF_PLAN = ("rooms", "rt60s", "snrs", "windows", "clips", "exact", "cardioid")
+OF_PAPER = ("data", "recipe", "epochs", "minutes", "first_taps", "bfloat16", *OF_PLAN)
 
 
 def fit(
+    context: typer.Context,
     out: Annotated[Path, typer.Argument(help="A folder for the weights. A run that was stopped resumes from it.")],
-    speech: Speech,
+    speech: OptionalSpeech = None,
     noise: Noise = None,
-    steps: Annotated[int, typer.Option(min=0, help="For the direction network, of 24 windows each.")] = 15500,
-    echo_steps: Annotated[int, typer.Option(min=0, help="For the echo network, which is trained after it.")] = 20000,
+    network: Annotated[str, typer.Option(help=f"Or one of the paper's: {', '.join(PAPER_NETWORKS)}.")] = "default",
+    learning_rate: Annotated[float | None, typer.Option(min=1e-7, max=0.1, help="Else the recipe's own.")] = None,
     start: Annotated[str | None, typer.Option(metavar="FOLDER", help='Weights to start from, or "shipped".')] = None,
+    seed: Seed = 0,
+    steps: Annotated[int, _default(min=0, help="For the direction network, of 24 windows each.")] = 15500,
+    echo_steps: Annotated[int, _default(min=0, help="For the echo network, which is trained after it.")] = 20000,
     recordings: Recordings = None,
     config: Config = None,
-    learning_rate: Annotated[float, typer.Option(min=1e-7, max=0.1)] = 3e-3,
-    width: Annotated[int, typer.Option(min=8, max=256, help="Channels in the RC+SE blocks.")] = 64,
-    residual: Annotated[bool, typer.Option(help="Keep the residual connections.")] = True,
-    excitation: Annotated[bool, typer.Option(help="Keep squeeze-and-excitation.")] = True,
-    seed: Seed = 0,
+    width: Annotated[int, _default(min=8, max=256, help="Channels in the RC+SE blocks.")] = 64,
+    residual: Annotated[bool, _default(help="Keep the residual connections.")] = True,
+    excitation: Annotated[bool, _default(help="Keep squeeze-and-excitation.")] = True,
+    data: Annotated[Path | None, _paper(help="From `simulate`. Without it, each batch is simulated.")] = None,
+    recipe: Annotated[Literal["paper", "quick"], _paper(help="Adam and MSE, or ours for short runs.")] = "paper",
+    epochs: Annotated[int, _paper(min=1)] = 200,
+    minutes: Annotated[float | None, _paper(min=0.01, help="Stop after so much CPU time.")] = None,
+    first_taps: Annotated[int | None, _paper(min=1, max=1024, help="The length of the first layer.")] = None,
+    bfloat16: Annotated[bool, _paper("--bfloat16", help="Mixed precision, where the processor has it.")] = False,
+    rooms: plans.Rooms = None,
+    rt60s: plans.Rt60s = None,
+    snrs: plans.Snrs = None,
+    windows: plans.Windows = None,
+    clips: plans.Clips = None,
+    exact: plans.Exact = None,
+    cardioid: plans.Cardioid = None,
 ) -> None:
-    """Train the default model on simulated rooms."""
-    from tetraloc_train.models.shape import Shape
-    from tetraloc_train.models.weights import folder_of
-    from tetraloc_train.training.material import materials
+    """Train the default model, or one of the paper's networks, on simulated rooms."""
+    if network not in ("default", *PAPER_NETWORKS):
+        raise UserError(f"There is no network {network}. Name one of: default, {', '.join(PAPER_NETWORKS)}.")
+    _refuse(context, OF_PAPER if network == "default" else OF_DEFAULT, f"--network {network}")
+    if data:
+        _refuse(context, ("speech", *OF_PLAN), "--data")
+    elif not speech:
+        raise UserError("Give --speech FOLDER: the rooms are simulated from it.")
+    if network == "default":
+        from tetraloc_train.models.shape import Shape
+        from tetraloc_train.models.weights import folder_of
+        from tetraloc_train.training.material import materials
 
-    origin = folder_of(start) if start else None
-    training, validation = materials(speech, noise or [], recordings, config, held_out=out / "held-out.csv")
-    out.mkdir(parents=True, exist_ok=True)
+        origin = folder_of(start) if start else None
+        training, validation = materials(speech or [], noise or [], recordings, config, held_out=out / "held-out.csv")
+        out.mkdir(parents=True, exist_ok=True)
 
-    from tetraloc_train.training.fit import Run, fit_direction, fit_echo
-    from tetraloc_train.training.loop import Schedule
+        from tetraloc_train.training.fit import Run, fit_direction, fit_echo
+        from tetraloc_train.training.loop import Schedule
 
-    shape = Shape(width // 2, width=width, residual=residual, excitation=excitation)
-    run = Run(out, training, validation, shape, seed, origin)
-    fit_direction(run, Schedule(steps, learning_rate))
-    fit_echo(run, Schedule(echo_steps, learning_rate))
+        shape = Shape(width // 2, width=width, residual=residual, excitation=excitation)
+        run = Run(out, training, validation, shape, seed, origin)
+        fit_direction(run, Schedule(steps, learning_rate or Schedule.learning_rate))
+        fit_echo(run, Schedule(echo_steps, learning_rate or Schedule.learning_rate))
+    else:
+        from tetraloc_train.paper.recipes import Recipe
+        from tetraloc_train.paper.runs import PaperRun
+
+        asked = plans.plan_of(rooms, rt60s, snrs, windows=windows, clips=clips, exact=exact, cardioid=cardioid)
+        plan, read = _windows(data, replace(asked, seed=seed), speech or [])
+        paper_run = PaperRun(out, network, first_taps, plan, recipe == "quick", start)
+        paper_run.check_folders()
+        out.mkdir(parents=True, exist_ok=True)
+
+        from tetraloc_train.paper.fit import fit_paper
+
+        chosen = Recipe(learning_rate or Recipe.learning_rate, epochs=epochs, minutes=minutes, quick=paper_run.quick)
+        fit_paper(paper_run, read, chosen, bfloat16, seed)
     typer.echo(f"The weights are in {out}. Make a model of them with tetraloc-quantize.")
+
+
+def _refuse(context: typer.Context, names: tuple[str, ...], reason: str) -> None:
+    for option in context.command.params:
+        source = context.get_parameter_source(str(option.name))
+        if option.name in names and source and source.name == "COMMANDLINE":
+            raise UserError(f"{option.opts[0]} does not go with {reason}. Leave one of them out.")
+
+
+def _windows(data: Path | None, plan: Any, speech: list[Path]) -> tuple[Any, Any]:
+    from tetraloc_train.paper.dataset import DataSet
+    from tetraloc_train.simulate.corpus import Corpus
+
+    if data:
+        stored = DataSet(data)
+        return stored.plan, stored.read
+    return plan, partial(plan.draw, plan.voices(Corpus.load(speech, [], "train")))

@@ -1,16 +1,13 @@
 """Runs the benchmark and writes the results page."""
 
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from tetraloc.locate.localizer import Localizer
 from tetraloc.locate.model import Model
 from tetraloc_train.evaluate import calibration, figures, markdown, real, tracking
 from tetraloc_train.evaluate.conditions import AWKWARD_ROWS, HOME_ROW, PAPER_ROWS, Condition, Trial
@@ -32,8 +29,7 @@ class Benchmark:
     cache: Path | None = None
 
     def contest(self, name: str, draw: Callable[[], list[Trial]]) -> Contest:
-        voices = zlib.crc32(repr([len(clip) for clip in self.corpus.words + self.corpus.sentences]).encode())
-        return Contest.prepare(draw, f"{name} {self.windows} {voices}", self.cache)
+        return Contest.prepare(draw, f"{name} {self.windows} {self.corpus.fingerprint}", self.cache)
 
     def simulated(self, condition: Condition) -> Contest:
         count = self.windows * (HOME_WINDOWS if condition is HOME_ROW else 1)
@@ -56,9 +52,7 @@ class Benchmark:
         if not self.recorded:
             return "Not run: it needs `--recorded`."
         contest = self.contest(str(self.recorded), partial(real.recorded_trials, self.recorded))
-        localizer = Localizer(real.RESPEAKER, self.model)
-        ours = np.array([(p.x, p.y, p.z) for p in (localizer.estimate(trial.window) for trial in contest.trials)])
-        return markdown.recorded(Row.score("ReSpeaker", contest, self.model), ours)
+        return markdown.recorded(Row.score("ReSpeaker", contest, self.model))
 
     def write(self, page: Path, streams: bool) -> None:
         """The figures go in `images` beside the page. `streams` adds the rows for tracking and calibration."""

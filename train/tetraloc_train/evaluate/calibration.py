@@ -13,11 +13,12 @@ from tetraloc.geometry import angle_deg, unit
 from tetraloc.locate.localizer import Localizer
 from tetraloc.locate.model import Model
 from tetraloc.settings import Settings
-from tetraloc_train.evaluate.conditions import active_speech, heard
+from tetraloc_train.evaluate.markdown import table
 from tetraloc_train.simulate import homes, sounds
 from tetraloc_train.simulate.corpus import Corpus
 from tetraloc_train.simulate.paths import convolve
 from tetraloc_train.simulate.scenes import Scene, Source
+from tetraloc_train.simulate.windows import active_speech, heard
 from tetraloc_train.splits import BENCHMARK_SPLIT
 
 ROW_SEED = 7
@@ -55,11 +56,10 @@ def section(corpus: Corpus, model: str | Model | None = None, count: int = 50, s
         ratios = errors_m["calibrated"][resampled].mean(1) / errors_m[row][resampled].mean(1) - 1
         low, high = np.quantile(ratios, [0.025, 0.975])
         change = f"{errors_m['calibrated'].mean() / errors_m[row].mean() - 1:+.0%} ({low:+.0%} to {high:+.0%})"
-        lines.append(f"| {title} | {errors_m[row].mean():.3f} | {change if row in ('measured', 'exact') else ''} |")
+        lines.append([title, f"{errors_m[row].mean():.3f}", change if row in ("measured", "exact") else ""])
     heading_deg, height_m, ceiling_m = np.median(
         [(outcome.heading_off_deg, outcome.height_off_m, outcome.ceiling_off_m) for outcome in outcomes], axis=0
     )
-    table = "\n".join(lines)
     saved, wired_right = np.sum([(outcome.saved, outcome.wired_right) for outcome in outcomes], axis=0)
     return f"""## Calibration
 
@@ -69,9 +69,7 @@ for {TAKE_S:g} s, at {SNR_DB[0]} to {SNR_DB[1]} dB SNR, missing the mark by {MOU
 (standard deviation). The error is then measured on {TALKERS} other talkers in each home, one window each. The target
 is at most 10% over the error under true settings.
 
-| settings | mean error (m) | calibrated against these (95% interval) |
-|---|---|---|
-{table}
+{table(["settings", "mean error (m)", "calibrated against these (95% interval)"], lines)}
 
 Calibration was saved in {saved} homes, and order and polarity were right in {wired_right}. In the median, the heading
 ended {heading_deg:.1f} degrees off, the array's height {height_m * 100:.1f} cm
@@ -139,5 +137,5 @@ def _take(rng: Generator, corpus: Corpus, scene: Scene, mark_m: Floats, order: n
 
 def _mean_error_m(settings: Settings, windows: list[Floats], sources: list[Source], model: Model) -> float:
     positions = map(Localizer(settings.geometry(), model).estimate, windows)
-    misses_m = [(p.x, p.y, p.z) - source.position_m for p, source in zip(positions, sources, strict=True)]
+    misses_m = [p.point_m - source.position_m for p, source in zip(positions, sources, strict=True)]
     return float(np.linalg.norm(misses_m, axis=1).mean())

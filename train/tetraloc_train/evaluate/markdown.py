@@ -13,7 +13,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in (header, ["---"] * len(header), *rows))
 
 
-def _mean(values: Floats, clusters: Sequence | None = None, digits: int = 3) -> str:
+def mean_with_interval(values: Floats, clusters: Sequence | None = None, digits: int = 3) -> str:
     low, high = interval(values, clusters)
     return f"**{values.mean():.{digits}f}** ({low:.{digits}f} to {high:.{digits}f})"
 
@@ -30,7 +30,7 @@ def positions(rows: Sequence[Row]) -> str:
             [
                 row.name,
                 len(row.ours.error_m),
-                _mean(row.ours.error_m, row.clusters),
+                mean_with_interval(row.ours.error_m, row.clusters),
                 *(f"{value:.3f}" for value in np.quantile(row.ours.error_m, [0.5, 0.9])),
                 row.paper_m or "",
                 _verdict(row.ours.error_m.mean(), row.target_m),
@@ -46,7 +46,7 @@ def directions(rows: Sequence[Row]) -> str:
         peers_deg = [errors.mean() for errors in row.contest.peer_errors_deg().values()]
         return [
             row.name,
-            _mean(row.ours.error_deg, row.clusters, 1),
+            mean_with_interval(row.ours.error_deg, row.clusters, 1),
             f"{np.median(row.ours.error_deg):.1f}",
             f"{row.free.error_deg.mean():.1f}",
             *(f"{value:.1f}" for value in peers_deg),
@@ -92,7 +92,7 @@ def mounts(homes: Row) -> str:
             [
                 name,
                 len(s.error_m),
-                _mean(s.error_m, digits=2),
+                mean_with_interval(s.error_m, digits=2),
                 f"{np.median(s.error_m):.2f}",
                 f"{s.error_deg.mean():.1f}",
             ]
@@ -102,8 +102,8 @@ def mounts(homes: Row) -> str:
     )
 
 
-def recorded(row: Row, ours: Floats) -> str:
-    """`ours` are directions. Only the windows that we call speech count, for the peers too."""
+def recorded(row: Row) -> str:
+    """Only the windows that we call speech count, for the peers too."""
     spoken, truths = row.ours.answered, np.array([trial.direction for trial in row.contest.trials])
 
     def cells(name: str, found: Floats, errors_deg: Floats) -> list[object]:
@@ -119,5 +119,8 @@ def recorded(row: Row, ours: Floats) -> str:
     errors = row.contest.peer_errors_deg()
     return table(
         ["method", "windows", "median azimuth error, degrees", "mean direction error, degrees"],
-        [cells("tetraloc", ours, row.ours.error_deg), *(cells(n, d, errors[n]) for n, d in row.contest.peers.items())],
+        [
+            cells("tetraloc", row.ours.point_m, row.ours.error_deg),
+            *(cells(n, d, errors[n]) for n, d in row.contest.peers.items()),
+        ],
     )

@@ -9,8 +9,9 @@ from tetraloc.acoustics import WINDOW_SAMPLES
 from tetraloc.audio.files import read_blocks
 from tetraloc.geometry import Geometry
 from tetraloc.settings import Settings
-from tetraloc_train.evaluate.conditions import Trial, active_speech, heard
+from tetraloc_train.evaluate.conditions import Trial
 from tetraloc_train.simulate.corpus import Corpus
+from tetraloc_train.simulate.windows import active_speech, heard
 from tetraloc_train.splits import BENCHMARK_SPLIT
 from tetraloc_train.takes import read_takes
 

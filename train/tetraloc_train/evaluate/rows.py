@@ -58,5 +58,5 @@ class Row:
 
     @classmethod
     def score(cls, name: str, contest: Contest, model: Model, **facts: object) -> "Row":
-        ways = (scores.with_echoes, scores.with_box, scores.without_room)
+        ways = (scores.with_room, scores.with_box, scores.without_room)
         return cls(name, contest, *(way(model, contest.trials) for way in ways), **facts)  # type: ignore[arg-type]

@@ -17,6 +17,7 @@ from tetraloc_train.evaluate.conditions import Trial
 class Scores:
     """One value for each trial."""
 
+    point_m: Floats
     error_m: Floats
     error_deg: Floats
     radius_m: Floats
@@ -25,11 +26,12 @@ class Scores:
 
     @classmethod
     def of(cls, positions: Sequence[Position], trials: Sequence[Trial]) -> "Scores":
-        points_m = np.array([(p.x, p.y, p.z) for p in positions])
+        points_m = np.array([p.point_m for p in positions])
         centres_m, truths_m = np.array([t.told.centre_m for t in trials]), np.array([t.truth_m for t in trials])
         directions = np.array([trial.direction for trial in trials])
         unranged_m = centres_m + unit(points_m - centres_m) * np.median(np.linalg.norm(directions, axis=1))
         return cls(
+            points_m,
             np.linalg.norm(points_m - truths_m, axis=1),
             angle_deg(points_m - centres_m, directions),
             np.array([p.radius_m for p in positions]),
@@ -50,7 +52,7 @@ class Scores:
         return self.speech > SPEECH_ABOVE
 
 
-def with_echoes(model: Model, trials: Sequence[Trial]) -> Scores:
+def with_room(model: Model, trials: Sequence[Trial]) -> Scores:
     return Scores.of([Localizer(trial.told, model).estimate(trial.window) for trial in trials], trials)
 
 
@@ -58,12 +60,12 @@ def with_box(model: Model, trials: Sequence[Trial]) -> Scores:
     """The room bounds the answer, but its echoes are not heard."""
     localizers = [Localizer(trial.told, model) for trial in trials]
     peaks = [each.strongest(span_of(trial.window)) for each, trial in zip(localizers, trials, strict=True)]
-    positions = [each.position(each.guess(peak), peak.speech) for each, peak in zip(localizers, peaks, strict=True)]
+    positions = [each.position(each.guess(peak)) for each, peak in zip(localizers, peaks, strict=True)]
     return Scores.of(positions, trials)
 
 
 def without_room(model: Model, trials: Sequence[Trial]) -> Scores:
-    return with_echoes(model, [replace(t, told=replace(t.told, room_m=None, facing=t.told.front)) for t in trials])
+    return with_room(model, [replace(t, told=replace(t.told, room_m=None, facing=t.told.front)) for t in trials])
 
 
 def interval(values: Floats, clusters: Sequence | None = None) -> tuple[float, float]:

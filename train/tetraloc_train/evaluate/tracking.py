@@ -18,6 +18,7 @@ from tetraloc.track.fusion import Fuser
 from tetraloc.track.roster import Roster
 from tetraloc.track.tracker import Tracker
 from tetraloc.track.updates import Update
+from tetraloc_train.evaluate.markdown import table
 from tetraloc_train.evaluate.tracking_scores import FOUND_WITHIN_DEG, SCORED_FROM_S, Scores, ZoneScores, points_of
 from tetraloc_train.simulate import conversations
 from tetraloc_train.simulate.conversations import Conversation, Recording
@@ -28,6 +29,10 @@ FIRST_STREAM = 500  # of the seeds, clear of the other rows'
 SETTLED_S = 3.0
 TILE_M = 1.5
 TELEVISION_M = 0.8
+_HELD = "in `radius_m`: all, smallest, largest third"
+_HEADER = ["case", "homes", "mean error (m)", "median (m)", _HELD, "tracked", "false talker"]
+_CLEAR = "away from edges"
+_ZONE_HEADER = ["arrays", "hits", _CLEAR, "homes with a false switch", _CLEAR, "median time to a hit (s)"]
 
 
 def section(model: Model, corpus: Corpus, homes: int = 100, split: int = BENCHMARK_SPLIT) -> str:
@@ -65,6 +70,15 @@ def section(model: Model, corpus: Corpus, homes: int = 100, split: int = BENCHMA
 
     (television_before, person_before), (television_after, person_after) = np.mean(shown, 0)
     onsets_ms = 1000 * np.quantile(still.onsets_s, [0.5, 0.9], method="higher")
+    rows = [
+        _row("still talker, error from 3 s on", still, error=" (0.3)", tracked=" (90%)"),
+        _row("walking at 0.3 to 1 m/s", walking, error=" (0.4)", tracked=" (80%)"),
+        _row("two talkers at once, 45 degrees or more apart", two, tracked=" (80%)"),
+        _row("talker and an equally loud household noise", noisy, tracked=" (85%)"),
+        ["household noise alone", len(noise.ids), "", "", "", "", f"{np.mean(noise.false):.1%} (2%)"],
+        _row("two arrays 1.5 m or more apart, fused", fused, error=" (0.2)"),
+        _row("the first of those arrays alone", alone, false=""),
+    ]
     return f"""## Tracking
 
 Simulated homes, {conversations.SAMPLES / RATE_HZ:g} s each, through the pipeline of `tetraloc track`. Every update
@@ -74,15 +88,7 @@ track nearest in direction, however far off, but the two rows with a second sour
 simulated walker is a series of still sources, cross-faded every 64 ms. The noise is recordings that the model was not
 trained on. Targets are in brackets.
 
-| case | homes | mean error (m) | median (m) | in `radius_m`: all, smallest, largest third | tracked | false talker |
-|---|---|---|---|---|---|---|
-{_row("still talker, error from 3 s on", still, error=" (0.3)", tracked=" (90%)")}
-{_row("walking at 0.3 to 1 m/s", walking, error=" (0.4)", tracked=" (80%)")}
-{_row("two talkers at once, 45 degrees or more apart", two, tracked=" (80%)")}
-{_row("talker and an equally loud household noise", noisy, tracked=" (85%)")}
-| household noise alone | {len(noise.ids)} | | | | | {np.mean(noise.false):.1%} (2%) |
-{_row("two arrays 1.5 m or more apart, fused", fused, error=" (0.2)")}
-{_row("the first of those arrays alone", alone, false="")}
+{table(_HEADER, rows)}
 
 From the onset of speech to the first update with a talker takes {onsets_ms[0]:.0f} ms of audio in the median (250),
 and {onsets_ms[1]:.0f} ms at the 90th percentile.
@@ -93,10 +99,7 @@ The whole floor is tiled with {TILE_M:g} m square zones at a random offset, and 
 talker's own zone switching on, and a false switch any other doing so at any time. The second figure leaves out
 talkers within {ZoneScores.EDGE_M:g} m of their zone's edge, and false switches of a zone that near to the talker.
 
-| arrays | hits | away from edges | homes with a false switch | away from edges | median time to a hit (s) |
-|---|---|---|---|---|---|
-{_zone_row("one", one_array)}
-{_zone_row("two, fused", two_arrays)}
+{table(_ZONE_HEADER, [_zone_row("one", one_array), _zone_row("two, fused", two_arrays)])}
 
 With a {TELEVISION_M:g} m square zone to ignore around the first of the two simultaneous talkers, that talker is
 published {television_after:.1%} of the time in place of {television_before:.1%}, and the other {person_after:.1%} in
@@ -150,16 +153,15 @@ def _shown(case: Conversation, updates: Sequence[Update]) -> Floats:
     return np.mean([(off <= FOUND_WITHIN_DEG).any(1) for off in off_deg], 0)
 
 
-def _row(case: str, scores: Scores, error: str = "", tracked: str = "", false: str = " (5%)") -> str:
+def _row(case: str, scores: Scores, error: str = "", tracked: str = "", false: str = " (5%)") -> list[object]:
     errors_m = scores.errors_m or [np.nan]
+    errors = [f"{np.mean(errors_m):.2f}{error}", f"{np.median(errors_m):.2f}"]
     coverage = ", ".join(f"{share:.0%}" for share in scores.coverage())
-    return (
-        f"| {case} | {len(scores.ids)} | {np.mean(errors_m):.2f}{error} | {np.median(errors_m):.2f} | {coverage} "
-        f"| {np.mean(scores.found):.0%}{tracked} | {np.mean(scores.false):.1%}{false} |"
-    )
+    shares = [f"{np.mean(scores.found):.0%}{tracked}", f"{np.mean(scores.false):.1%}{false}"]
+    return [case, len(scores.ids), *errors, coverage, *shares]
 
 
-def _zone_row(arrays: str, scores: ZoneScores) -> str:
+def _zone_row(arrays: str, scores: ZoneScores) -> list[str]:
     shares = (scores.hits, scores.clear_hits, scores.false, scores.clear_false)
-    cells = " | ".join(f"{np.mean(share) if share else np.nan:.0%}" for share in shares)
-    return f"| {arrays} | {cells} | {np.median(scores.delays_s or [np.nan]):.1f} |"
+    cells = (f"{np.mean(share) if share else np.nan:.0%}" for share in shares)
+    return [arrays, *cells, f"{np.median(scores.delays_s or [np.nan]):.1f}"]

@@ -25,10 +25,10 @@ class PerImageBias(layers.Layer):
 
 def echo_stage(shape: Shape) -> keras.Model:
     echoes, places = keras.Input(ECHOES_SHAPE), keras.Input(PLACES_SHAPE)
-    x = ops.relu6(PerImageBias()(layers.Dense(shape.frame_width, use_bias=False)(echoes)))
-    x = ops.mean(ops.reshape(dense(x, 24), (-1, len(DISTANCES_M) * len(IMAGES) // 4, 4, 24)), 2)  # fours of a kind
-    x = ops.reshape(x, (-1, len(DISTANCES_M), len(IMAGES) // 4 * 24))
-    x = ops.relu6(layers.Dense(shape.width)(x) + layers.Dense(shape.width)(places))
+    x = ops.relu6(PerImageBias()(layers.Dense(shape.frame_width * 3 // 4, use_bias=False)(echoes)))
+    x = ops.mean(ops.reshape(dense(x, 16), (-1, len(DISTANCES_M) * len(IMAGES) // 4, 4, 16)), 2)  # fours of a kind
+    x = ops.reshape(x, (-1, len(DISTANCES_M), len(IMAGES) // 4 * 16))
+    x = ops.relu6(layers.Dense(shape.width)(x) + layers.Dense(shape.width)(dense(places, 2 * shape.width)))
     x = block(block(x, shape), shape)
     best = ops.reshape(layers.MaxPooling1D(len(DISTANCES_M))(x), (-1, shape.width))
     outputs = [head(x, 1), head(x, 2), head(x, 2), head(dense(best, shape.width // 2), 1)]

@@ -4,13 +4,14 @@ import json
 import zipfile
 import zlib
 from io import BytesIO
-from tempfile import TemporaryDirectory
+from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
 
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
-from tetraloc.locate.model import DESCRIPTION, FORMAT
+from tetraloc.locate.model import DESCRIPTION, FORMAT, Model
 from tetraloc_train.models.graph import Graph
 
 
@@ -18,7 +19,7 @@ class Export:
     def __init__(self, graph: Graph) -> None:
         self._graph, self._folder = graph, TemporaryDirectory()
         for network in graph.networks:
-            network.run = _fenced  # type: ignore[method-assign]
+            network.run = _fenced
         module = tf.Module()
         module.weights = [variable.value for network in graph.networks for variable in network.variables]
         traced = {
@@ -58,3 +59,10 @@ def _fenced(stage: Any, inputs: Any) -> Any:
         return tf.nest.map_structure(lambda tensor: tf.nn.leaky_relu(tensor, 1 - 1e-6), tensors)
 
     return fence(stage(fence(inputs)))
+
+
+def opened(content: bytes) -> Model:
+    """A file's content, opened as the edge package opens the file."""
+    with NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(content)
+        return Model(file.name)

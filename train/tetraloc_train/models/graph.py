@@ -1,19 +1,22 @@
-"""The entry points of the default model's file."""
+"""The entry points of a model's file."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import keras
 from keras import ops
 
-from tetraloc.acoustics import CHANNELS, HOP_SAMPLES
+from tetraloc.acoustics import CHANNELS, HOP_SAMPLES, WINDOW_SAMPLES
 from tetraloc.locate.layout import BINS, CONTEXT_SAMPLES, FRAMES, HOPS
+from tetraloc.presets import TETRAHEDRON_M
 from tetraloc_train.models import weights
-from tetraloc_train.models.blocks import Network, Tensor, Tensors
+from tetraloc_train.models.blocks import Tensor, Tensors
 from tetraloc_train.models.direction import DirectionNetwork
 from tetraloc_train.models.echo import ECHOES_SHAPE, PLACES_SHAPE, EchoNetwork
 from tetraloc_train.models.spectra import BANDS
+from tetraloc_train.paper.runs import PaperRun
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Signature:
 
 @dataclass(frozen=True)
 class Graph:
-    networks: list[Network]
+    networks: list[keras.Model]
     signatures: dict[str, Signature]
     facts: dict[str, Any]  # for the file's description
 
@@ -33,7 +36,7 @@ class Graph:
 def direction_graph(folder: Path) -> Graph:
     """The direction network in `folder`: all that a localizer without a room calls."""
     network = DirectionNetwork(weights.shape_of(folder, "direction"), FRAMES // HOPS)
-    network.load_weights(weights.path_of(folder, "direction"))
+    weights.load(network, folder, "direction")
 
     def peak(unclaimed: Tensor, microphones: Tensor, front: Tensor, **frames: Tensor) -> Tensors:
         found = network.peak(frames, network.window(frames), unclaimed, microphones, front)
@@ -66,7 +69,7 @@ def direction_graph(folder: Path) -> Graph:
 def default_graph(folder: Path) -> Graph:
     """Both networks in `folder`."""
     graph, network = direction_graph(folder), EchoNetwork(weights.shape_of(folder, "echo"))
-    network.load_weights(weights.path_of(folder, "echo"))
+    weights.load(network, folder, "echo")
 
     def range_(**inputs: Tensor) -> Tensors:
         out = network.call(inputs)
@@ -79,3 +82,16 @@ def default_graph(folder: Path) -> Graph:
         {"echoes": ECHOES_SHAPE, "places": PLACES_SHAPE},
     )
     return Graph([*graph.networks, network], graph.signatures | {"range": ranging}, graph.facts)
+
+
+def position_graph(run: PaperRun) -> Graph:
+    """One of the paper's networks."""
+    network = run.trained()
+    position = Signature(
+        "Half a second at 16 kHz, without DC and with a mean square of 1, to metres from the array's centre.",
+        lambda waveform: {"position": network.run(network, waveform)},
+        {"waveform": (WINDOW_SAMPLES, CHANNELS)},
+    )
+    facts = {"kind": "position", "network": run.network, "radius_law": dict.fromkeys(["free", "room"], (1, 0, 0))}
+    knows = {"array": "tetrahedron", "microphones_m": TETRAHEDRON_M.tolist(), "rooms_m": run.plan.rooms_m}
+    return Graph([network], {"position": position}, facts | knows)

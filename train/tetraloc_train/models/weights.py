@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import h5py
 
@@ -11,7 +11,7 @@ from tetraloc.errors import UserError
 from tetraloc_train.models.shape import Shape
 
 if TYPE_CHECKING:
-    from tetraloc_train.models.blocks import Network
+    import keras
 
 SHIPPED = Path(__file__).parent / "shipped"
 FORMAT = 1
@@ -29,18 +29,29 @@ def path_of(folder: Path, name: str) -> Path:
     return folder / f"{name}.weights.h5"
 
 
-def save(network: "Network", folder: Path) -> None:
-    partial = path_of(folder, f"{network.name}.partial")
+def save(network: "keras.Model", folder: Path, name: str, /, **facts: Any) -> None:
+    partial = path_of(folder, f"{name}.partial")
     network.save_weights(partial)
     with h5py.File(partial, "a") as file:
-        file.attrs["tetraloc"] = json.dumps({"format": FORMAT, "shape": asdict(network.shape)})
-    partial.replace(path_of(folder, network.name))
+        file.attrs["tetraloc"] = json.dumps({"format": FORMAT} | facts, default=asdict)
+    partial.replace(path_of(folder, name))
+
+
+def load(network: "keras.Model", folder: Path, name: str) -> None:
+    try:
+        network.load_weights(path_of(folder, name))
+    except (OSError, ValueError) as error:
+        raise UserError(f"{path_of(folder, name)} does not fit this release's network. See CHANGELOG.md.") from error
 
 
 def shape_of(folder: Path, name: str) -> Shape:
+    return Shape(**facts_of(folder, name)["shape"])
+
+
+def facts_of(folder: Path, name: str) -> dict[str, Any]:
     path = path_of(folder, name)
     try:
         with h5py.File(path) as file:
-            return Shape(**json.loads(file.attrs["tetraloc"])["shape"])
+            return json.loads(file.attrs["tetraloc"])
     except (OSError, KeyError) as error:
         raise UserError(f"{path} is missing or damaged. Name a folder that `tetraloc-train fit` wrote.") from error

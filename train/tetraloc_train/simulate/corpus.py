@@ -42,6 +42,11 @@ class Corpus:
         sentences = [clip for clip in voices if len(clip) >= WORD_SAMPLES]
         return cls(words or sentences, sentences or words, noises)
 
+    @property
+    def fingerprint(self) -> int:
+        """Tells one set of voices from another."""
+        return zlib.crc32(repr([len(clip) for clip in self.words + self.sentences]).encode())
+
 
 def speaker_of(path: Path) -> str:
     """From a Speech Commands or LibriSpeech file name. Any other file counts as a speaker of its own."""

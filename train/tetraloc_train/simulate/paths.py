@@ -7,6 +7,7 @@ import numpy as np
 from scipy import fft
 
 from tetraloc.acoustics import RATE_HZ, SPEED_OF_SOUND_M_S, Floats
+from tetraloc.geometry import unit
 
 BANDS_HZ = np.array([250, 1000, 3000, 8000])  # gains are given here and interpolated between
 LEAD_SAMPLES = 40  # room for the ringing before an arrival; pyroomacoustics leaves the same
@@ -28,11 +29,14 @@ class Paths:
         return Paths(self.image_m[chosen], self.gain[chosen])
 
 
-def response(paths: Paths, microphones_m: Floats, samples: int, sound_m_s: float = SPEED_OF_SOUND_M_S) -> Floats:
-    """The impulse response at each microphone. -> (microphones, samples), float32."""
+def response(
+    paths: Paths, microphones_m: Floats, samples: int, sound_m_s: float = SPEED_OF_SOUND_M_S, cardioid: bool = False
+) -> Floats:
+    """The impulse response at each microphone; cardioids face outwards. -> (microphones, samples), float32."""
     squared = (paths.image_m**2).sum(1) - 2 * microphones_m @ paths.image_m.T + (microphones_m**2).sum(1)[:, None]
     length_m = np.sqrt(squared)
     delay = length_m * (RATE_HZ / sound_m_s) + LEAD_SAMPLES
+    pickup = (0.5 + 0.5 * unit(microphones_m) @ unit(paths.image_m).T if cardioid else 1) / length_m
     latest = delay.max(0)
     early_samples = min(samples, EARLY_SAMPLES)
     early = latest < early_samples - RINGING_SAMPLES
@@ -40,17 +44,17 @@ def response(paths: Paths, microphones_m: Floats, samples: int, sound_m_s: float
     out = np.zeros((len(microphones_m), samples), np.float32)
     for chosen, span, oversampling in ((early, early_samples, 8), (late, samples, 2)):
         if chosen.any():
-            out[:, :span] += _impulses(delay[:, chosen], length_m[:, chosen], paths.gain[chosen], span, oversampling)
+            out[:, :span] += _impulses(delay[:, chosen], pickup[:, chosen], paths.gain[chosen], span, oversampling)
     return out
 
 
-def _impulses(delay: Floats, length_m: Floats, gain: Floats, samples: int, oversampling: int) -> Floats:
+def _impulses(delay: Floats, pickup: Floats, gain: Floats, samples: int, oversampling: int) -> Floats:
     """Band-limited impulses: shared between two points of a finer grid, which is then filtered down."""
     microphones, points = len(delay), samples * oversampling
     whole = (delay * oversampling).astype(int)
     part = delay * oversampling - whole
     index = (np.stack([whole, whole + 1]) + points * np.arange(microphones)[:, None]).ravel()
-    share = np.stack([1 - part, part]) / length_m
+    share = np.stack([1 - part, part]) * pickup
     grid = np.array([np.bincount(index, (share * band).ravel(), microphones * points) for band in gain.T], np.float32)
     spectra = fft.rfft(grid.reshape(-1, microphones, points))[..., : samples // 2 + 1]
     return fft.irfft((spectra * _band_filters(samples, oversampling)).sum(0), samples)

@@ -32,6 +32,7 @@ class Scene:
     twist: Floats = field(default_factory=lambda: np.eye(3))  # turns the told axes into the true ones
     gains: Floats = field(default_factory=lambda: np.ones(4))
     sound_m_s: float = SPEED_OF_SOUND_M_S
+    cardioid: bool = False
 
     def paths(self, rng: Generator, source: Source, samples: int) -> Paths:
         """Every path that fits in `samples`, the direct one first. The same `rng` state blocks the same echoes."""
@@ -52,7 +53,8 @@ class Scene:
 
     def render(self, paths: Paths, samples: int) -> Floats:
         """-> (4, samples), float32."""
-        return response(paths, self.microphones_m, samples, self.sound_m_s) * self.gains[:, None].astype(np.float32)
+        heard = response(paths, self.microphones_m, samples, self.sound_m_s, self.cardioid)
+        return heard * self.gains[:, None].astype(np.float32)
 
     def response(self, rng: Generator, source: Source, samples: int = 8192) -> Floats:
         """The impulse response from `source` to each microphone. -> (4, samples), float32."""

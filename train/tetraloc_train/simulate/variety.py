@@ -68,7 +68,7 @@ def _lived_in(rng: Generator, sources: int) -> tuple[Scene, list[Source]]:
         scattering=rng.uniform(0, 0.55) ** 2,
         scatterers=int(rng.integers(0, 30)),
         table_radius_m=(0.05, 0.9),
-        tape_error_m=0.013 * care if rng.random() < 0.92 else rng.uniform(0.03, 0.1),
+        tape_error_m=0.013 * care if rng.random() < 0.88 else rng.uniform(0.03, 0.12),
         tilt_error_deg=1.0 * care,
         heading_error_deg=1.4 * care,
         microphone_error_m=rng.uniform(0, 0.0025),

@@ -5,18 +5,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 import keras
 import numpy as np
 from numpy.random import Generator
 
-from tetraloc.locate.model import Model
 from tetraloc_train.models import weights
 from tetraloc_train.models.blocks import Network
 from tetraloc_train.models.direction import DirectionNetwork
 from tetraloc_train.models.echo import EchoNetwork
-from tetraloc_train.models.export import Export
+from tetraloc_train.models.export import Export, opened
 from tetraloc_train.models.graph import direction_graph
 from tetraloc_train.models.shape import Shape
 from tetraloc_train.splits import TRAINING_SPLIT, TUNING_SPLIT
@@ -28,7 +26,7 @@ from tetraloc_train.training.material import Material
 BATCH = 24
 WINDOWS_PER_ROOM = 12
 ECHO_WINDOWS_PER_ROOM = 6  # the echo network learns from rooms more than from voices
-REPLAYS, REMEMBERED = 5, 24000  # a case costs several steps' time to make, so each is shown again; 2.4 GB of them
+REPLAYS, REMEMBERED = 7, 70000  # a case costs several steps' time to make, so each is shown again; 2.5 GB of them
 VALIDATION_BATCHES = 20
 
 
@@ -48,7 +46,7 @@ class Run:
         keras.utils.set_random_seed(self.seed)
         network = kind(weights.shape_of(self.start, name) if self.start else self.shape)
         if self.start:
-            network.load_weights(weights.path_of(self.start, name))
+            weights.load(network, self.start, name)
         return network
 
 
@@ -72,14 +70,12 @@ def fit_direction(run: Run, schedule: Schedule) -> None:
 
 
 def fit_echo(run: Run, schedule: Schedule) -> None:
-    with NamedTemporaryFile() as file:
-        Path(file.name).write_bytes(Export(direction_graph(run.folder)).float_file())
-        model = Model(file.name)
+    model = opened(Export(direction_graph(run.folder)).float_file())
     remembered: deque[Case] = deque(maxlen=REMEMBERED)
 
     def batches(step: int, count: int) -> Iterator[Batch]:
         rng = run.rng(2**31 + step)
-        fresh = count * BATCH // (REPLAYS if len(remembered) > REMEMBERED // 8 else 2)
+        fresh = count * BATCH // (REPLAYS if len(remembered) > REMEMBERED // 12 else 2)
         remembered.extend(islice(cases(run.training.examples(rng, ECHO_WINDOWS_PER_ROOM), model), fresh))
         pool = list(remembered)
         return (batch_of_cases([pool[i] for i in row]) for row in rng.integers(len(pool), size=(count, BATCH)))

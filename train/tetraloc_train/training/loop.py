@@ -1,6 +1,5 @@
 """A training loop that writes a checkpoint after each round and resumes from it."""
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from rich.progress import Progress
 from tetraloc.errors import UserError
 from tetraloc_train.models import weights
 from tetraloc_train.models.blocks import Tensors
+from tetraloc_train.training import checkpoints
 from tetraloc_train.training.curves import plot_curves
 from tetraloc_train.training.muon import Muon
 
@@ -68,14 +68,14 @@ def train(
     """Leaves the network's weights, checkpoint and learning curves in `folder`, each under the network's name."""
     checkpoint = folder / f"{network.name}.checkpoint.npz"
     if not schedule.steps:
-        return None if checkpoint.exists() else weights.save(network, folder)
+        return None if checkpoint.exists() else weights.save(network, folder, network.name, shape=network.shape)
     validation = validation_batches()
     trainee = Trainee(network, losses, losses(network, keras.tree.map_structure(keras.ops.array, validation[0])))
     optimizer = Muon(schedule.learning_rate, weight_decay=0.03, global_clipnorm=10.0)
     trainee.compile(optimizer, jit_compile=keras.backend.backend() == "jax")
     optimizer.build(network.trainable_variables)
     state = [*network.variables, *optimizer.variables]
-    history, average = _resume(checkpoint, state) if checkpoint.exists() else ([], network.get_weights())
+    history, average = checkpoints.resume(checkpoint, state) if checkpoint.exists() else ([], network.get_weights())
     step = history[-1]["step"] if history else 0
     with Progress(console=Console(stderr=True)) as progress:
         bar = progress.add_task(network.name, total=schedule.steps, completed=step)
@@ -98,28 +98,12 @@ def train(
                 scores = _mean([trainee.test_on_batch(batch, return_dict=True) for batch in validation])
                 row |= {f"validation_{name}": value for name, value in scores.items()}
                 plot_curves([*history, row], folder / f"{network.name}.curves.png")
-            weights.save(network, folder)
+            weights.save(network, folder, network.name, shape=network.shape)
             network.set_weights(current)
             history.append(row)
-            _save(checkpoint, state, average, history)
+            checkpoints.save(checkpoint, history, state, average)
             progress.console.print(" ".join(f"{name} {value:.5g}" for name, value in row.items()), soft_wrap=True)
 
 
 def _mean(logs: list[dict[str, float]]) -> dict[str, float]:
     return {name: float(np.mean([log[name] for log in logs])) for name in logs[0]}
-
-
-def _save(checkpoint: Path, state: list[keras.Variable], average: list[np.ndarray], history: list[dict]) -> None:
-    partial = checkpoint.with_suffix(".partial.npz")
-    np.savez(partial, json.dumps(history), *(variable.numpy() for variable in state), *average)
-    partial.replace(checkpoint)
-
-
-def _resume(checkpoint: Path, state: list[keras.Variable]) -> tuple[list[dict], list[np.ndarray]]:
-    with np.load(checkpoint) as saved:
-        history, *arrays = saved.values()
-    if [array.shape for array in arrays[: len(state)]] != [tuple(variable.shape) for variable in state]:
-        raise UserError(f"{checkpoint} is of a network with another shape. Repeat its options, or name a new folder.")
-    for variable, array in zip(state, arrays, strict=False):
-        variable.assign(array)
-    return json.loads(str(history)), arrays[len(state) :]

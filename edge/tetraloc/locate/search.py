@@ -1,0 +1,73 @@
+"""Seeks the point beside a ray on which a room's echoes agree."""
+
+import numpy as np
+
+from tetraloc.acoustics import Floats
+from tetraloc.locate.echoes import IMAGES, echo_odds
+
+REACH = 32  # half samples to either side of a predicted delay: room for a tape error, and a wrong bearing
+PLACE_FINDINGS, ECHO_FINDINGS = 20, 3
+AGREEMENT = 10  # among the former: the evidence for displaced echoes
+
+# Chosen by the error of the search alone, in simulated homes.
+_BOUNCES = np.abs(IMAGES).sum(1).astype(np.float32)
+_USUAL_SIGMAS = np.repeat(1.8 * 0.65 ** (_BOUNCES[:, None] - 1), 2 * REACH + 1, 1)
+_SCATTER, _BLOCKED = 2.8, 0.2
+_TRUST = np.array([1, 3, 0.5, 0.5], np.float32)[:, None, None]
+_LOUDEST_SIGMAS = 30  # keeps the odds within float32
+
+
+def _probes(count: int) -> Floats:
+    """Evenly spread offsets: within one step along the ray, and about normal across it, in spreads. -> (3, count)."""
+    index = np.arange(count)
+    radius, angle = 1.5 * np.sqrt(-2 * np.log(1 - (index + 0.5) / count)), index * np.pi * (3 - np.sqrt(5))
+    return np.array([index * np.sqrt(2) % 1 - 0.5, radius * np.cos(angle), radius * np.sin(angle)], np.float32)
+
+
+PROBES = _probes(64)
+_MOMENTS = np.array([PROBES[0] * 0 + 1, PROBES[1], PROBES[2], PROBES[1] ** 2 + PROBES[2] ** 2]).T
+
+
+def search(heard: Floats, shift: Floats, nearness: Floats, at_mouth: Floats) -> tuple[Floats, Floats]:
+    """What four searches over PROBES find at each distance, and what each echo says there. All about -1 to 1.
+
+    Two are matched filters, for a room that is true to its box. Two take each echo to be displaced or blocked, as
+    in a home; the last also adds `at_mouth`, the (n, probes) log prior of a talker's mouth.
+
+    `heard`: (n, images, 2 x REACH + 1). `shift`: (3, n, images), the half samples that a unit of PROBES delays each.
+    `nearness`: (n, images), each echo's spreading against the direct sound's.
+    -> (n, PLACE_FINDINGS), (ECHO_FINDINGS, n, images)
+    """
+    heard *= np.float32(np.sqrt(np.count_nonzero(heard[..., REACH]) * heard.shape[-1] / (np.vdot(heard, heard) + 1e-9)))
+    odds = echo_odds(np.minimum(heard, _LOUDEST_SIGMAS), _USUAL_SIGMAS, _SCATTER, _BLOCKED)
+    heard[..., :: 2 * REACH], odds[..., :: 2 * REACH] = 0, 1  # a probe beyond the reach learns nothing
+    index = _look_ups(shift)
+    sharp, odds = (table.take(index, mode="clip") for table in (heard, odds))
+    anywhere = np.log(odds @ (_MOMENTS[:, 0] / PROBES.shape[1]))
+    tolerant = np.log(odds, out=odds)
+    gain = nearness * 0.8**_BOUNCES
+    gain /= np.sqrt((gain * gain).sum(1, keepdims=True))
+    matched, agreed = (gain[:, None] @ sharp)[:, 0], np.ones_like(_BOUNCES) @ tolerant
+    scores = np.array([matched, matched, agreed, agreed]) * _TRUST
+    scores[3] += at_mouth
+    best = scores.max(2, keepdims=True)
+    weights = np.exp(np.maximum(scores - best, -30))
+    moments = weights @ _MOMENTS
+    total = moments[..., :1]
+    evidence = (best + np.log(total / PROBES.shape[1])) / np.maximum(_TRUST, 1)
+    aside, squared = moments[..., 1:3] / total, moments[..., 3:] / total
+    doubt = np.sqrt(np.abs(squared - (aside * aside).sum(2, keepdims=True)))
+    behind = evidence - evidence.max(1, keepdims=True)
+    found = np.concatenate([np.tanh(evidence / 8), 2 * np.tanh(behind / 6) + 1, aside / 3, doubt / 1.5 - 1], 2)
+    weights /= total
+    said = [anywhere, (tolerant @ weights[3, ..., None])[..., 0], (sharp @ weights[1, ..., None])[..., 0]]
+    return found.transpose(1, 0, 2).reshape(-1, PLACE_FINDINGS), np.tanh(np.array(said) / 4)
+
+
+def _look_ups(shift: Floats) -> np.ndarray:
+    """Where each probe finds each echo in the flat table of all delays. -> (n, images, probes)."""
+    index = shift.reshape(3, -1).T @ PROBES
+    np.clip(index, -REACH, REACH, out=index)
+    width = 2 * REACH + 1
+    index += np.arange(REACH + 0.5, len(index) * width, width, dtype=np.float32)[:, None]
+    return index.astype(np.intp).reshape(*shift.shape[1:], -1)
