@@ -23,11 +23,13 @@ from tetraloc.demo.take import QUIET_DBFS, RECORDING, SETTINGS, true_position
 from tetraloc.locate.localizer import Localizer
 from tetraloc.locate.model import Model
 from tetraloc.settings import load
+from tetraloc.track.tracker import Tracker
 from tetraloc_train.evaluate.markdown import table
 from tetraloc_train.evaluate.peers import peer_direction
 from tetraloc_train.simulate import paper
 
 SPEECH = soundfile.read(RECORDING, dtype="float32")[0]
+FIRST_TALKER = SPEECH[: 5 * RATE_HZ]
 QUIET = np.random.default_rng(0).normal(0, 10 ** (QUIET_DBFS / 20), SPEECH.shape)
 WINDOWS = SPEECH[: len(SPEECH) // WINDOW_SAMPLES * WINDOW_SAMPLES].reshape(-1, WINDOW_SAMPLES, 4)
 REPEATS = 3
@@ -90,6 +92,7 @@ def file_table(folder: Path, long_min: int) -> str:
         )
         for label, file, audio, seconds, rate_hz in [
             ("1 min of speech", "a.wav", SPEECH, 60, RATE_HZ),
+            ("1 min of its first talker alone", "a.wav", FIRST_TALKER, 60, RATE_HZ),
             (f"{long_min} min of speech", "a.wav", SPEECH, 60 * long_min, RATE_HZ),
             ("1 min of speech, 48 kHz FLAC", "a.flac", SPEECH, 60, 48000),
             ("10 min of a quiet room", "a.wav", QUIET, 600, RATE_HZ),
@@ -110,10 +113,13 @@ def window_table() -> str:
         started_s = time.process_time()
         for window in windows:
             localizer.estimate(window)
-        spent_s = time.process_time() - started_s, model.spent_s
-        return [f"`{name}`", *(f"{1000 * each_s / len(windows):.1f}" for each_s in spent_s)]
+        spent_s = [(time.process_time() - started_s) / len(windows), model.spent_s / len(windows)]
+        model.spent_s = 0.0
+        updates = len(Tracker(localizer).feed(np.concatenate(windows)))
+        return [f"`{name}`", *(f"{1000 * each_s:.1f}" for each_s in (*spent_s, model.spent_s / updates))]
 
-    return table(["one window, with a room (ms)", "in all", "in LiteRT"], map(cells, ("default", "paper")))
+    header = ["model, with a room (ms)", "a lone window", "of that, in LiteRT", "an update of a stream, in LiteRT"]
+    return table(header, map(cells, ("default", "paper")))
 
 
 def other_table(folder: Path) -> str:
@@ -124,7 +130,7 @@ def other_table(folder: Path) -> str:
 
 
 def _others(parent: Path, times: int) -> Iterator[tuple[str, Cost]]:
-    (folder := parent / f"{times} times").mkdir()
+    (folder := parent / str(times)).mkdir()
     config, take = ("--config", SETTINGS), looped(folder / "take.wav", SPEECH, 5)
     yield "`locate`, 10 files of 5 s", cost("tetraloc", "locate", *config, *[take] * 10 * times)
     outputs = ("--csv", folder / "a.csv", "--turns", folder / "b.csv", "--plot", folder / "c.png")

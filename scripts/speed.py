@@ -25,7 +25,7 @@ from tetraloc_train.evaluate.markdown import table
 
 PAGE = Path(__file__).parents[1] / "docs/speed.md"
 LIVE_S = 24
-UNPACED_S = 240
+UNPACED_S = 120
 SETTLES_S = 8
 
 

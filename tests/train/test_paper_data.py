@@ -118,6 +118,12 @@ def test_an_impossible_condition_is_refused(rooms, rt60s, snrs, message):
         plan_of(rooms, rt60s, snrs)
 
 
+def test_exact_responses_are_refused_only_where_they_would_not_fit_in_memory():
+    assert Plan(exact=True).settings[0].order is None
+    with pytest.raises(UserError, match="too many image sources"):
+        Plan(((1, 1, 1),), (2,), exact=True)
+
+
 def test_a_set_larger_than_the_disk_is_refused_before_anything_is_written(tmp_path, speech):
     rooms = [f"--room={side}x4x3" for side in range(4, 14)]
     done = run("tetraloc-train", "simulate", tmp_path / "set.h5", "--speech", speech, "--windows", 100000, *rooms)

@@ -47,6 +47,7 @@ class Session:
     def listen(self, node: Node, mark: int) -> None:
         self.heard.pop(mark, None)
         settings = node.settings
+        fit.load_model(node.model or settings.model)  # refuses one that cannot calibrate, before anyone speaks
         audio = node.borrow(takes.TAKE_S)
         takes.check_audio(audio, settings)
         self.heard[mark] = settings, audio

@@ -33,9 +33,11 @@ def evaluate(
     from tetraloc_train.simulate.corpus import Corpus
     from tetraloc_train.takes import read_takes
 
+    if not (loaded := Loaded(model)).is_default_kind:
+        raise UserError(f"The model {loaded.name} knows only its own rooms. Score it with `tetraloc-train tables`.")
     for folder in filter(None, (measured, recorded)):
         read_takes(folder / "labels.csv")  # fail now, not after the simulated rows
-    benchmark = Benchmark(Loaded(model), Corpus.load(speech, noise or [], "test"), windows, measured, recorded, cache)
+    benchmark = Benchmark(loaded, Corpus.load(speech, noise or [], "test"), windows, measured, recorded, cache)
     benchmark.write(out, streams)
     return typer.echo(f"Wrote {out}.")
 

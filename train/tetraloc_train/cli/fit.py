@@ -55,7 +55,7 @@ def fit(
         raise UserError(f"There is no network {network}. Name one of: default, {', '.join(PAPER_NETWORKS)}.")
     _refuse(context, OF_PAPER if network == "default" else OF_DEFAULT, f"--network {network}")
     if data:
-        _refuse(context, ("speech", *OF_PLAN), "--data")
+        _refuse(context, OF_PLAN, "--data")
     elif not speech:
         raise UserError("Give --speech FOLDER: the rooms are simulated from it.")
     if network == "default":

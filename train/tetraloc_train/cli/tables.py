@@ -16,7 +16,10 @@ def tables(
 ) -> None:
     """Rebuild the paper's tables and figures from trained networks."""
     from tetraloc_train.paper.study import Study
+
+    study = Study(runs, speech, windows)
+
     from tetraloc_train.paper.tables import write_page
 
-    write_page(Study(runs, speech, windows), out)
+    write_page(study, out)
     typer.echo(f"Wrote {out}.")

@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from pyroomacoustics import inverse_sabine
 
 from tetraloc.acoustics import Floats
 from tetraloc.errors import UserError
@@ -16,6 +17,7 @@ from tetraloc_train.simulate.windows import active_speech, word_onset
 from tetraloc_train.splits import TRAINING_SPLIT, TUNING_SPLIT
 
 SIDES_M, LONGEST_RT60_S, SNR_RANGE_DB = (1, 50), 2, (-20, 120)
+HIGHEST_ORDER = 250  # 20 million image sources; the paper's conditions need up to 218
 ONE_IN = 5  # windows is for validation
 RUNNING_SHARE = 0.4
 
@@ -39,6 +41,8 @@ class Plan:
             shortest_s = np.ceil(sabine_absorption(np.array(size_m), MOST_ABSORPTION) * 100) / 100
             if not shortest_s <= rt60_s <= LONGEST_RT60_S:
                 raise UserError(f"A {room} m room takes an RT60 of {shortest_s} to {LONGEST_RT60_S} s, not {rt60_s}.")
+            if self.exact and inverse_sabine(rt60_s, size_m)[1] > HIGHEST_ORDER:
+                raise UserError(f"{rt60_s} s in a {room} m room has too many image sources. Leave --exact out.")
         if not all(SNR_RANGE_DB[0] <= snr_db <= SNR_RANGE_DB[1] for snr_db in self.snrs_db):
             raise UserError(f"Give each SNR as {SNR_RANGE_DB[0]} to {SNR_RANGE_DB[1]} dB.")
 

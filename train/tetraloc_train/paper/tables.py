@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
+import keras
 import numpy as np
 from rich.console import Console
 from rich.progress import track
@@ -12,10 +13,11 @@ from tetraloc_train.evaluate import scores
 from tetraloc_train.evaluate.conditions import EXACT_ORDER, HOME_ROW, paper_condition
 from tetraloc_train.evaluate.markdown import mean_with_interval, table
 from tetraloc_train.models import build, weights
+from tetraloc_train.models.graph import default_graph
 from tetraloc_train.paper import figures
 from tetraloc_train.paper.published import NOISE, REAL_ACCURACY, REAL_ROOMS, REVERBERATION, ROOMS, SIZES, Experiment
 from tetraloc_train.paper.recipes import Recipe
-from tetraloc_train.paper.study import Study
+from tetraloc_train.paper.study import DEFAULT, SHIPPED, Study
 from tetraloc_train.simulate import paper
 from tetraloc_train.training.checkpoints import history_in
 
@@ -69,14 +71,21 @@ def sizes(study: Study) -> str:
     """Table 6."""
 
     def cells(name: str) -> list[object]:
-        run, (their_millions, their_ms) = study.runs.get(name), SIZES.get(name, ("", ""))
-        variables = build(run.network, run.first_taps).trainable_variables if run else []
-        count = f"{sum(math.prod(variable.shape) for variable in variables):,}" if run else ""
+        their_millions, their_ms = SIZES.get(name, ("", ""))
+        count = sum(math.prod(each.shape) for part in _networks(study, name) for each in part.trainable_variables)
         window_ms = np.median([study.answers(name, condition).window_ms for condition in NOISE.columns.values()])
-        return [name, count, their_millions, f"{window_ms:.1f}", their_ms]
+        return [name, f"{count:,}", their_millions, f"{window_ms:.1f}", their_ms]
 
     header = ["system", "trainable parameters", "the paper's, millions", "ms a window", "the paper's"]
     return table(header, map(cells, study.compared[1:]))
+
+
+def _networks(study: Study, name: str) -> list[keras.Model]:
+    if name == DEFAULT:
+        return default_graph(weights.SHIPPED).networks
+    if run := study.runs.get(name):
+        return [build(run.network, run.first_taps)]
+    return [build("proposed")] * (name == SHIPPED)
 
 
 def runs(study: Study) -> str:
