@@ -42,6 +42,7 @@ def rates_of_change(study: Study, path: Path) -> None:
             before, after = np.transpose(values)
             axes.barh(np.arange(len(names)) + shift, 100 * (after - before) / np.abs(before), 0.4, label=label)
         axes.set(yticks=range(len(names)), yticklabels=names, xlabel=f"change in {quantity}, %")
+        axes.set_xlim(-100, 150)  # an ACC near 0 changes by any amount
         axes.legend()
     figure.savefig(path, dpi=DPI)
 

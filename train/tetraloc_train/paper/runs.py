@@ -30,7 +30,7 @@ class PaperRun:
     def open(cls, folder: Path) -> "PaperRun":
         facts = weights.facts_of(folder, NAME)
         return cls(
-            folder, facts["network"], facts["first_taps"], Plan.of(facts["plan"]), facts["quick"], facts.get("start")
+            folder, facts["network"], facts["first_taps"], Plan.of(facts["plan"]), facts["quick"], facts["start"]
         )
 
     @staticmethod
