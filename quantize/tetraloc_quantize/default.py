@@ -11,7 +11,7 @@ from tetraloc_quantize.check import Quantized, check_trials, radius_law
 from tetraloc_quantize.convert import to_int8
 from tetraloc_quantize.representative import REPRESENTATIVE_WINDOWS, representative_calls
 from tetraloc_train.evaluate import scores
-from tetraloc_train.models.export import Export
+from tetraloc_train.models.export import Export, opened
 from tetraloc_train.models.graph import default_graph
 from tetraloc_train.splits import TRAINING_SPLIT
 from tetraloc_train.training.material import Material
@@ -20,15 +20,15 @@ from tetraloc_train.training.material import Material
 def quantize_default(weights: Path, training: Material, validation: Material, windows: int) -> Quantized:
     export, trials = Export(default_graph(weights)), check_trials(validation, windows)
     with TemporaryDirectory() as folder:
-        float_path, int8_path = Path(folder, "float.tflite"), Path(folder, "int8.tflite")
+        float_path = Path(folder, "float.tflite")
         float_path.write_bytes(export.float_file())
         examples = islice(
             training.examples(np.random.default_rng([TRAINING_SPLIT, 2**30]), 1), min(windows, REPRESENTATIVE_WINDOWS)
         )
         calls = representative_calls(float_path, examples)
-        converted = to_int8(export.converter(), lambda: iter(calls))
-        int8_path.write_bytes(export.file(converted))
-        before, after = Model(float_path), Model(int8_path)
+        before = Model(float_path)
+    converted = to_int8(export.converter(), lambda: iter(calls))
+    after = opened(export.file(converted))
     floating, integer = scores.with_room(before, trials), scores.with_room(after, trials)
     laws = {"room": radius_law(integer), "free": radius_law(scores.without_room(after, trials))}
     return Quantized.of(export.file(converted, radius_law=laws), floating, integer)

@@ -22,18 +22,16 @@ from tetraloc_train.simulate.corpus import Corpus
 def quantize_position(run: PaperRun, training: Corpus, validation: Corpus, windows: int) -> Quantized:
     """Checked in the network's own rooms, on other speakers, and on running speech too: that is what users play it."""
     plan = replace(run.plan, clips=0, exact=False, windows=ONE_IN * windows)
-    rows = np.arange(plan.rows)
-    rows, checked = (
-        rows[~plan.is_validation(rows)],
-        np.random.default_rng(0).permutation(rows[plan.is_validation(rows)]),
-    )
-    representative = standardised(plan.draw(training, rows[: min(windows, REPRESENTATIVE_WINDOWS)])[0])
+    is_validation, settings = plan.is_validation(np.arange(plan.rows)), plan.settings
+    checked = np.random.default_rng(0).permutation(np.flatnonzero(is_validation))[:windows]
+    shown = np.flatnonzero(~is_validation)[: min(windows, REPRESENTATIVE_WINDOWS)]
+    representative = standardised(plan.draw(training, shown)[0])
     export = Export(position_graph(run))
     converted = to_int8(export.converter(), lambda: (("position", {"waveform": each[None]}) for each in representative))
-    rooms = [paper.told(plan.settings[row % len(plan.settings)].size_m) for row in checked[:windows]]
+    rooms = [paper.told(settings[row % len(settings)].size_m) for row in checked]
     trials = [
         Trial(window, told, told.centre_m + offset_m, offset_m)
-        for told, window, offset_m in zip(rooms, *plan.draw(validation, checked[:windows]), strict=True)
+        for told, window, offset_m in zip(rooms, *plan.draw(validation, checked), strict=True)
     ]
     floating, integer = (
         scores.with_room(opened(file), trials) for file in (export.float_file(), export.file(converted))
