@@ -3,64 +3,28 @@
 import json
 import zlib
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ValidationError
 
 from tetraloc import atomic_files
 from tetraloc.errors import UserError
-from tetraloc.geometry.installation import Pose
+from tetraloc.files.stored_room import Part, StoredRoom
 from tetraloc.settings import Settings
-from tetraloc.survey.box import FAR_M, Box
 from tetraloc.survey.learned import Learned
 
 FORMAT = 1
 LONGEST_BYTES = 2**16
 
 
-def _is_rigid(rows: tuple) -> tuple:
-    if not np.allclose(np.array(rows) @ np.transpose(rows), np.eye(3), atol=1e-3):
-        raise ValueError("is no rotation")
-    return rows
-
-
-_Row = tuple[float, float, float]
-_Rotation = Annotated[tuple[_Row, _Row, _Row], AfterValidator(_is_rigid)]
-_Distance = Annotated[float, Field(ge=0, lt=FAR_M)]
-
-
-class _Part(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
-
-
-class _Box(_Part):
-    rotation: _Rotation
-    distances_m: Annotated[list[_Distance], Field(min_length=6, max_length=6)]
-
-
-class _Pose(_Part):
-    rotation: _Rotation
-    centre_m: _Row
-
-
-class _Room(_Part):
-    box: _Box
-    anchor: _Box | None
-    doubts_m: Annotated[list[_Distance | None], Field(min_length=6, max_length=6)]
-    poses: Annotated[list[_Pose], Field(min_length=1, max_length=2)]
-    windows: int
-    moves: list[str]
-
-
-class _Header(_Part):
+class _Header(Part):
     format: int
 
 
 class _Memory(_Header):
     settings_crc32: int
     room_crc32: int
-    room: _Room
+    room: StoredRoom
 
 
 def memory_path(settings_path: Path) -> Path:
@@ -85,25 +49,11 @@ def recall(path: Path, settings: Settings) -> Learned | None:
         raise UserError(f"{path} is damaged. Erase it with: tetraloc survey --forget") from None
     if memory.settings_crc32 != geometry_crc32(settings):
         return None
-    room = memory.room
-    anchor = Box(np.array(room.anchor.rotation), np.array(room.anchor.distances_m)) if room.anchor else None
-    box = Box(np.array(room.box.rotation), np.array(room.box.distances_m), anchor)
-    poses = tuple(Pose(np.array(pose.rotation), np.array(pose.centre_m)) for pose in room.poses)
-    return Learned(box, tuple(room.doubts_m), poses, room.windows, tuple(room.moves))
+    return memory.room.learned()
 
 
 def remember(path: Path, settings: Settings, learned: Learned) -> None:
-    def stored(box: Box) -> _Box:
-        return _Box(rotation=box.rotation.tolist(), distances_m=box.distances_m.tolist())
-
-    room = _Room(
-        box=stored(learned.box),
-        anchor=stored(learned.box.anchor) if learned.box.anchor else None,
-        doubts_m=list(learned.doubts_m),
-        poses=[_Pose(rotation=pose.rotation.tolist(), centre_m=pose.centre_m.tolist()) for pose in learned.poses],
-        windows=learned.windows,
-        moves=list(learned.moves),
-    )
+    room = StoredRoom.of(learned)
     memory = _Memory(format=FORMAT, settings_crc32=geometry_crc32(settings), room_crc32=_crc32(room), room=room)
     atomic_files.write(path, memory.model_dump_json().encode())
 
@@ -116,5 +66,5 @@ def geometry_crc32(settings: Settings) -> int:
     return zlib.crc32(json.dumps([numbers, array.facing, settings.channels]).encode())
 
 
-def _crc32(room: _Room) -> int:
+def _crc32(room: StoredRoom) -> int:
     return zlib.crc32(json.dumps(room.model_dump()).encode())
