@@ -11,6 +11,7 @@ from contextlib import suppress
 import numpy as np
 
 FORMATS = {"S16_LE": 2, "S24_LE": 6, "S32_LE": 10, "FLOAT_LE": 14, "S24_3LE": 32}  # snd_pcm_format_t
+SWITCHES, VOLUMES, MAIN_SWITCH, PLAYBACK = range(4)  # the rows of `FakeCard.mixer`
 
 
 def encode(audio, sample_format):
@@ -28,11 +29,14 @@ class FakeCard:
         name = f"tetraloc-test-{secrets.token_hex(8)}"
         self.alsa_config = folder / f"{name}.conf"
         self._offer = folder / f"{name}.offer"
-        self.alsa_config.write_text(
-            f'pcm_type.socket_card.lib "{plugin}"\n'
-            f'pcm.array {{ type socket_card; socket "{name}"; offer "{self._offer}"; lock "{folder / name}.lock"\n'
-            '  hint.description "Test array" }\n'
+        self.mixer = np.memmap(folder / f"{name}.mixer", np.dtype("long"), "w+", shape=(4, 8))
+        self.mixer[:] = [[1], [60], [1], [60]]
+        self._devices = (
+            f'pcm_type.socket_card.lib "{plugin}"\nctl_type.socket_card.lib "{plugin}"\n'
+            f'pcm.array {{ type socket_card; socket "{name}"; offer "{self._offer}"; lock "{folder / name}.lock" }}\n'
+            f'ctl.array {{ type socket_card; mixer "{self.mixer.filename}" }}\n'
         )
+        self.call("Test array")
         self.stalled = self._busy = False
         self.speed = 1.0  # times real time; math.inf goes as fast as the reader
         self.frames_sent = 0
@@ -42,6 +46,9 @@ class FakeCard:
         self.play(np.random.default_rng(0).normal(0, 1e-4, (16000, 4)))
         self._server = socket.create_server(f"\0{name}", family=socket.AF_UNIX)
         threading.Thread(target=self._accept, daemon=True).start()
+
+    def call(self, description):
+        self.alsa_config.write_text(f'{self._devices}pcm.array.hint.description "{description}"\n')
 
     def offer(self, rate=16000, format="S16_LE", channels=4):
         """All that the card can do, from its next opening."""
@@ -116,4 +123,5 @@ class FakeCard:
         tape = self._tape
         frames = tape[0].take(np.arange(tape[1], tape[1] + self.frames_at_once), axis=0, mode="wrap")
         tape[1] = (tape[1] + len(frames)) % len(tape[0])
-        return encode(frames, self.format)
+        is_on = self.mixer[SWITCHES] * self.mixer[VOLUMES] * self.mixer[MAIN_SWITCH, 0] > 0
+        return encode(frames if is_on.all() else frames * is_on[: frames.shape[1]], self.format)

@@ -1,6 +1,8 @@
 /* An ALSA capture plugin whose hardware is a Unix socket, so that tests can pace it, unplug it and overrun it.
- * The other end is card.py. Its offer is a file of four numbers: errno, rate, format and channels. */
+ * The other end is card.py. Its offer is a file of four numbers: errno, rate, format and channels.
+ * Its mixer has a USB card's controls, and keeps their values in a file of longs. */
 #include <alsa/asoundlib.h>
+#include <alsa/control_external.h>
 #include <alsa/pcm_external.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -97,3 +99,74 @@ SND_PCM_PLUGIN_DEFINE_FUNC(socket_card)
 }
 
 SND_PCM_PLUGIN_SYMBOL(socket_card);
+
+#define CHANNELS 8
+static const struct { const char *name; int index, type, count; } controls[] = {
+	{"Headset Capture Switch", 0, SND_CTL_ELEM_TYPE_BOOLEAN, CHANNELS},
+	{"Headset Capture Volume", 0, SND_CTL_ELEM_TYPE_INTEGER, CHANNELS},
+	{"Headset Capture Switch", 1, SND_CTL_ELEM_TYPE_BOOLEAN, 1},
+	{"PCM Playback Volume", 0, SND_CTL_ELEM_TYPE_INTEGER, 1},
+};
+
+static int elem_count(snd_ctl_ext_t *ext) { return sizeof controls / sizeof *controls; }
+
+static int elem_list(snd_ctl_ext_t *ext, unsigned key, snd_ctl_elem_id_t *id)
+{
+	snd_ctl_elem_id_set_interface(id, SND_CTL_ELEM_IFACE_MIXER);
+	snd_ctl_elem_id_set_name(id, controls[key].name);
+	snd_ctl_elem_id_set_index(id, controls[key].index);
+	return 0;
+}
+
+static snd_ctl_ext_key_t find_elem(snd_ctl_ext_t *ext, const snd_ctl_elem_id_t *id)
+{
+	return snd_ctl_elem_id_get_numid(id) - 1;
+}
+
+static int get_attribute(snd_ctl_ext_t *ext, snd_ctl_ext_key_t key, int *type, unsigned *access, unsigned *count)
+{
+	*type = controls[key].type, *access = SND_CTL_EXT_ACCESS_READWRITE, *count = controls[key].count;
+	return 0;
+}
+
+static int get_integer_info(snd_ctl_ext_t *ext, snd_ctl_ext_key_t key, long *lowest, long *highest, long *step)
+{
+	*lowest = 0, *highest = 60, *step = 1;
+	return 0;
+}
+
+static int read_integer(snd_ctl_ext_t *ext, snd_ctl_ext_key_t key, long *values)
+{
+	return pread(ext->poll_fd, values, controls[key].count * sizeof *values, key * CHANNELS * sizeof *values) < 0;
+}
+
+static int write_integer(snd_ctl_ext_t *ext, snd_ctl_ext_key_t key, long *values)
+{
+	return pwrite(ext->poll_fd, values, controls[key].count * sizeof *values, key * CHANNELS * sizeof *values) > 0;
+}
+
+static int read_event(snd_ctl_ext_t *ext, snd_ctl_elem_id_t *id, unsigned *mask) { return -EAGAIN; }
+
+static void close_mixer(snd_ctl_ext_t *ext)
+{
+	close(ext->poll_fd);
+	free(ext);
+}
+
+static const snd_ctl_ext_callback_t mixer_callbacks = {
+	.elem_count = elem_count, .elem_list = elem_list, .find_elem = find_elem, .get_attribute = get_attribute,
+	.get_integer_info = get_integer_info, .read_integer = read_integer, .write_integer = write_integer,
+	.read_event = read_event, .close = close_mixer};
+
+SND_CTL_PLUGIN_DEFINE_FUNC(socket_card)
+{
+	snd_ctl_ext_t *ext = calloc(1, sizeof *ext);
+	ext->version = SND_CTL_EXT_VERSION;
+	ext->poll_fd = open(setting(conf, "mixer"), O_RDWR | O_CLOEXEC);
+	ext->callback = &mixer_callbacks;
+	snd_ctl_ext_create(ext, name, mode);
+	*handlep = ext->handle;
+	return 0;
+}
+
+SND_CTL_PLUGIN_SYMBOL(socket_card);

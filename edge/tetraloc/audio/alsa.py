@@ -3,12 +3,15 @@
 import ctypes
 import errno
 import functools
+import itertools
 import os
 from types import ModuleType
 from typing import Any, Self, get_args
 
 from tetraloc.acoustics import HOP_SAMPLES, RATE_HZ, Floats
 from tetraloc.audio.convert import Converter, decode
+from tetraloc.audio.known_cards import KnownCard, recognise
+from tetraloc.audio.mixer import switch_capture_on
 from tetraloc.errors import UserError
 from tetraloc.settings import Settings
 from tetraloc.settings.tables import SampleFormat
@@ -39,15 +42,35 @@ def alsa() -> ModuleType:
 
 def list_cards() -> dict[str, str]:
     """The ALSA name of each device that can capture, with its card's description. Virtual ones come last."""
-    library = alsa()
-    described = dict(zip(library.cards(), (library.card_name(i)[0] for i in library.card_indexes()), strict=False))
     cards, virtual = {}, {}
-    for name in library.pcms(library.PCM_CAPTURE):
+    for name, description, direction in _device_hints():
+        if direction == "Output":
+            continue
         if name.startswith("hw:CARD="):
-            cards[name] = described.get(name.removeprefix("hw:CARD=").partition(",")[0], name)
+            cards[name] = description.partition(", ")[0] or name  # "card, stream"
         elif "CARD=" not in name and name != "null":
-            virtual[name] = "virtual device"
+            virtual[name] = description or "virtual device"
     return cards | virtual
+
+
+def _device_hints() -> list[list[str]]:
+    """The name, description and direction of each device, as "arecord -L" finds them. pyalsaaudio gives only names."""
+    alsa()
+    libasound, hints = ctypes.CDLL("libasound.so.2"), ctypes.POINTER(ctypes.c_void_p)()
+    libasound.snd_device_name_get_hint.restype = ctypes.c_void_p
+
+    def first_line(hint: int, key: bytes) -> str:
+        text = ctypes.c_char_p(libasound.snd_device_name_get_hint(ctypes.c_void_p(hint), key))
+        line = (text.value or b"").decode(errors="replace").partition("\n")[0]
+        libasound.free(text)
+        return line
+
+    if libasound.snd_device_name_hint(-1, b"pcm", ctypes.byref(hints)) < 0:
+        return []
+    listed = itertools.takewhile(bool, map(hints.__getitem__, itertools.count()))
+    found = [[first_line(hint, key) for key in (b"NAME", b"DESC", b"IOID")] for hint in listed]
+    libasound.snd_device_name_free_hint(hints)
+    return found
 
 
 class Card:
@@ -97,6 +120,7 @@ class Card:
         formats = [wanted.format] if wanted.format else get_args(SampleFormat)
         needed = max(self._settings.channels) + 1
         self._open(wanted.rate or RATE_HZ, formats[0], needed)
+        known = self._wake_if_known()
         if (self.rate_hz, self.format, self.channels) == (wanted.rate or RATE_HZ, formats[0], needed):
             return
         # Listing the counts of a device that takes any would never end.
@@ -104,7 +128,8 @@ class Card:
         offered, rates = self._pcm.getformats(), self._pcm.getrates()
         self._pcm.close()
         if max(counts) < needed:
-            raise UserError(f"{self.device} gives {max(counts)} channels and the array needs {needed}. {LISTS_DEVICES}")
+            cure = f"It is a {known.title}. {known.cure}" if known and known.cure else LISTS_DEVICES
+            raise UserError(f"{self.device} gives {max(counts)} channels and the array needs {needed}. {cure}")
         if not (usable := [name for name in formats if name in offered]):
             raise UserError(
                 f"{self.device} gives {', '.join(offered)}, not {' or '.join(formats)}. "
@@ -120,6 +145,17 @@ class Card:
         if self.channels < needed:
             self._pcm.close()
             raise UserError(f"{self.device} gives too few channels as {self.format}. Set another [audio] format.")
+
+    def _wake_if_known(self) -> KnownCard | None:
+        """At each opening, because a card forgets its controls when it loses power."""
+        number = self._pcm.info()["card_no"]  # also of the card behind plughw or dsnoop
+        if number >= 0:
+            name, control_device = alsa().card_name(number)[0], f"hw:{number}"
+        else:
+            name, control_device = list_cards().get(self.device, ""), self.device
+        if known := recognise(name):
+            switch_capture_on(alsa(), control_device)
+        return known
 
     def _open(self, rate_hz: int, sample_format: str, channels: int) -> None:
         library = alsa()

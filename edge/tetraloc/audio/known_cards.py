@@ -1,0 +1,39 @@
+"""Sound cards that are microphone arrays, by the name that ALSA gives them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class KnownCard:
+    title: str
+    names: tuple[str, ...]  # any of these is part of the card's name, in lower case
+    presets: tuple[str, ...]  # the likeliest first: some boards share a driver
+    cure: str = ""  # for too few channels
+
+
+KNOWN_CARDS = (
+    KnownCard(
+        "ReSpeaker XVF3800",
+        ("xvf3800",),
+        ("respeaker-xvf3800",),
+        "Its firmware hides the raw microphones. From a computer, flash Seeed's six-channel USB firmware "
+        '("6chl" in its name) with dfu-util.',
+    ),
+    KnownCard(
+        "ReSpeaker USB Mic Array v2",
+        ("respeaker 4 mic array",),
+        ("respeaker-usb-v2",),
+        "Its firmware hides the raw microphones. From a computer, flash 6_channels_firmware.bin with Seeed's dfu.py.",
+    ),
+    KnownCard("ReSpeaker 4-Mic HAT", ("seeed-4mic",), ("respeaker-4mic-hat",)),
+    KnownCard(
+        "miniDSP UMA-8",
+        ("micarray raw", "minidsp vocalfusion"),
+        ("uma-8",),
+        "Its firmware hides the raw microphones. From a computer, load miniDSP's RAW firmware.",
+    ),
+)
+
+
+def recognise(card_name: str) -> KnownCard | None:
+    return next((card for card in KNOWN_CARDS if any(name in card_name.lower() for name in card.names)), None)
