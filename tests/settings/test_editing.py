@@ -221,3 +221,12 @@ def test_a_link_and_the_permissions_survive(path):
     save(link, {"name": "den"})
     assert link.is_symlink() and "den" in path.read_text()
     assert path.stat().st_mode & 0o777 == 0o640
+
+
+def test_seats_and_loudspeakers_are_edited_like_zones(tmp_path):
+    path = tmp_path / "tetraloc.toml"
+    path.write_text('[[seats]]\nname = "a"  # mine\n\n# the radio\n[[loudspeakers]]\nhide = false\n')
+    changes = {"seats": [{"was": 0, "name": "b"}, {"name": "c"}], "loudspeakers": []}
+    assert editing.edited(path, changes) == (
+        '[[seats]]\nname = "b"  # mine\n\n[[seats]]\nname = "c"\n\n# the radio\n# The loudspeaker was here.\n'
+    )

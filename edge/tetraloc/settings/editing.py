@@ -17,13 +17,14 @@ from tetraloc.settings.tables import Settings
 Changes = Mapping[str, Any]
 
 BOM = "\ufeff"
+LISTS = {"zones": "zone", "seats": "seat", "loudspeakers": "loudspeaker"}  # of tables, and what one entry is called
 
 
 def save(path: Path, changes: Changes, seen: str, passwords: Mapping[str, str] | None = None) -> Settings:
     """Writes `changes` into the file, provided that they are valid and its revision is still `seen`.
 
-    `changes` is nested like the file. None removes a key, and keys that are left out stay. A list of zones replaces
-    the file's: each zone's `was` is its index there, so that a renamed zone keeps its comments.
+    `changes` is nested like the file. None removes a key, and keys that are left out stay. One of LISTS replaces
+    the file's: each entry's `was` is its index there, so that a renamed zone keeps its comments.
     `passwords` has the text of the password files to store along with it, by name.
     """
     versions.check_unchanged(path, seen)
@@ -44,8 +45,8 @@ def edited(path: Path, changes: Changes) -> str:
     parts = sections.split(path.read_bytes().decode("utf-8-sig") if path.exists() else "")
     for key, value in changes.items():
         own = [part for part in parts if part.name == key]
-        if key == "zones" and (own or key not in present):
-            _update_zone_tables(parts, own, value)
+        if key in LISTS and (own or key not in present):
+            _update_entry_tables(parts, key, own, value)
         elif isinstance(value, Mapping) and (own or key not in present):
             if own or any(item is not None for item in value.values()):
                 part = own[0] if own else sections.insert(parts, len(parts), key, f"[{key}]")
@@ -65,8 +66,8 @@ def _update(table: Any, changes: Changes) -> None:
         if isinstance(value, Mapping):
             if isinstance(table.get(key), Mapping):
                 _update(table[key], value)
-        elif key == "zones":
-            _update_inline_zones(table[key], value)
+        elif key in LISTS:
+            _update_inline_entries(table[key], key, value)
         elif value is None:
             table.pop(key, None)
         elif key in table:
@@ -99,41 +100,42 @@ def _differing_runs(old: list[Any], new: list[Any]) -> list[tuple[int, int, list
     return [(start, end, new[a:b]) for kind, start, end, a, b in matcher.get_opcodes() if kind != "equal"]
 
 
-def _update_zone_tables(parts: list[Section], tables: list[Section], zones: list[Changes]) -> None:
-    kept = _by_old_index(zones, len(tables))
+def _update_entry_tables(parts: list[Section], key: str, tables: list[Section], entries: list[Changes]) -> None:
+    kept = _by_old_index(key, entries, len(tables))
     for index, part in enumerate(tables):
         with part.table() as table:
             if index in kept:
-                _update_zone(table, kept[index])
+                _update_entry(table, kept[index])
         if index not in kept:
-            sections.remove(part, f"The zone {table.get('name')!r} was here.")
+            name = f" {table['name']!r}" if "name" in table else ""
+            sections.remove(part, f"The {LISTS[key]}{name} was here.")
     end = parts.index(tables[-1]) + 1 if tables else len(parts)
-    for index, zone in enumerate((zone for zone in zones if zone.get("was") is None), end):
-        with sections.insert(parts, index, "zones", "[[zones]]").table() as table:
-            _update_zone(table, zone)
+    for index, entry in enumerate((entry for entry in entries if entry.get("was") is None), end):
+        with sections.insert(parts, index, key, f"[[{key}]]").table() as table:
+            _update_entry(table, entry)
 
 
-def _update_inline_zones(tables: Any, zones: list[Changes]) -> None:
-    kept = _by_old_index(zones, len(tables))
+def _update_inline_entries(tables: Any, key: str, entries: list[Changes]) -> None:
+    kept = _by_old_index(key, entries, len(tables))
     for index in reversed(range(len(tables))):
         if index in kept:
-            _update_zone(tables[index], kept[index])
+            _update_entry(tables[index], kept[index])
         else:
             del tables[index]
-    for zone in zones:
-        if zone.get("was") is None:
-            _update_zone(table := tomlkit.inline_table(), zone)
+    for entry in entries:
+        if entry.get("was") is None:
+            _update_entry(table := tomlkit.inline_table(), entry)
             tables.append(table)
 
 
-def _by_old_index(zones: list[Changes], count: int) -> dict[int | None, Changes]:
-    kept = {zone.get("was"): zone for zone in zones}
+def _by_old_index(key: str, entries: list[Changes], count: int) -> dict[int | None, Changes]:
+    kept = {entry.get("was"): entry for entry in entries}
     if not set(kept) <= {None, *range(count)}:
         raise versions.EditedMeanwhile(
-            "A zone is no longer in the file, so nothing was saved. Load it again and redo this."
+            f"A {LISTS[key]} is no longer in the file, so nothing was saved. Load it again and redo this."
         )
     return kept
 
 
-def _update_zone(table: Any, zone: Changes) -> None:
-    _update(table, {key: zone.get(key) for key in (*table, *zone) if key not in ("was", "zones")})
+def _update_entry(table: Any, entry: Changes) -> None:
+    _update(table, {key: entry.get(key) for key in (*table, *entry) if key != "was" and key not in LISTS})
