@@ -12,19 +12,50 @@ from tetraloc.acoustics import Floats
 SURFACES = ("-x", "+x", "-y", "+y", "floor", "ceiling")
 WALL_MARGIN_M = 0.02
 
-# Each echo of one or two bounces, as the steps along each axis to its image. In fours, which the echo network pools:
-# floor and ceiling; a wall and the floor; a wall; a wall and the ceiling; a corner; opposite walls.
-_STEPS = np.array(
-    sorted(
-        (steps for steps in itertools.product(range(-2, 3), repeat=3) if 0 < sum(map(abs, steps)) <= 2),
-        key=lambda steps: (abs(steps[0]) + abs(steps[1]), steps[2], not steps[0] * steps[1]),
+NORMALS = np.repeat(np.eye(3), 2, 0) * np.tile([-1, 1], 3)[:, None] + 0.0  # of SURFACES, outwards
+
+
+def echo_steps(*bounces: int) -> NDArray[np.int_]:
+    """Each echo of so many bounces in a box, as the steps along each axis to its image. -> (echoes, 3)."""
+    reach = range(-max(bounces), max(bounces) + 1)
+    return np.array(
+        sorted(
+            (steps for steps in itertools.product(reach, repeat=3) if sum(map(abs, steps)) in bounces),
+            key=lambda steps: (abs(steps[0]) + abs(steps[1]), steps[2], not steps[0] * steps[1]),
+        )
     )
-)
+
+
+def touched(steps: NDArray[np.int_]) -> NDArray[np.bool_]:
+    """Which of SURFACES each echo comes off. -> (echoes, SURFACES)."""
+    return np.stack([(steps < 0) | (steps > 1), (steps > 0) | (steps < -1)], -1).reshape(len(steps), -1)
+
+
+# The echoes that ranging knows. In fours, which the echo network pools: floor and ceiling; a wall and the floor;
+# a wall; a wall and the ceiling; a corner; opposite walls.
+_STEPS = echo_steps(1, 2)
 _CODE = np.array([25, 5, 1])
+_DOWN_FROM_CEILING = _STEPS[:, 2] == -2  # and then up from the floor
 ECHOES = len(_STEPS)
 BOUNCES = np.abs(_STEPS).sum(1)
-# (ECHOES, SURFACES): which each comes off.
-TOUCHED = np.stack([(_STEPS < 0) | (_STEPS > 1), (_STEPS > 0) | (_STEPS < -1)], -1).reshape(ECHOES, -1)
+TOUCHED = touched(_STEPS)
+OFF_ONE_WALL = (np.abs(_STEPS[:, :2]) == 1).any(1)  # of a pair, so it changes when the array is moved or turned
+
+
+@dataclass(frozen=True, eq=False)
+class Reflector:
+    """A plane that gives echoes. How far it reaches is for its room to say, as whether each echo is visible."""
+
+    kind: str  # "wall", "floor" or "ceiling", which bound the room; "table" or "panel", which stand in it
+    normal: Floats  # a unit vector from the air into it
+    offset_m: float  # of the plane from the origin, along the normal
+    doubt_m: float | None = None  # the standard deviation of that. None if no echoes have confirmed it
+
+    def seen_from(self, origin_m: Floats) -> "Reflector":
+        return replace(self, offset_m=self.offset_m - float(self.normal @ origin_m))
+
+    def turned(self, rotation: Floats) -> "Reflector":
+        return replace(self, normal=rotation @ self.normal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +105,8 @@ class Room:
     low_m: Floats
     high_m: Floats
     silent: frozenset[str] = frozenset()  # those of SURFACES that bound the room and give no echo
+    doubts_m: tuple[float | None, ...] = (None,) * len(SURFACES)  # of each, as `Reflector` has it
+    furniture: tuple[Reflector, ...] = ()
 
     @classmethod
     def box(cls, size_m: ArrayLike) -> "Room":
@@ -92,8 +125,16 @@ class Room:
     def volume_m3(self) -> float:
         return float(self.size_m.prod())
 
+    @property
+    def reflectors(self) -> tuple[Reflector, ...]:
+        """SURFACES, and then the furniture."""
+        kinds = ["wall" if name[0] in "+-" else name for name in SURFACES]
+        offsets_m = np.column_stack([-self.low_m, self.high_m]).ravel().tolist()
+        return (*map(Reflector, kinds, NORMALS, offsets_m, self.doubts_m), *self.furniture)
+
     def seen_from(self, origin_m: Floats) -> "Room":
-        return replace(self, low_m=self.low_m - origin_m, high_m=self.high_m - origin_m)
+        furniture = tuple(each.seen_from(origin_m) for each in self.furniture)
+        return replace(self, low_m=self.low_m - origin_m, high_m=self.high_m - origin_m, furniture=furniture)
 
     def clearances_m(self, points_m: Floats) -> tuple[Floats, Floats]:
         """To the nearest wall, and to the nearer of floor and ceiling. Negative beyond them."""
@@ -133,5 +174,8 @@ class Room:
     def _echoes(self) -> tuple[Floats, Floats, NDArray[np.bool_]]:
         odd = _STEPS % 2
         origins_m = (_STEPS + odd) * self.size_m + 2 * odd * self.low_m
+        for table in (each for each in self.furniture if each.kind == "table"):
+            # It stops the steep echo from the ceiling before the floor does. Shallower ones mostly miss its top.
+            origins_m[_DOWN_FROM_CEILING, 2] = -2 * (self.high_m[2] + table.offset_m)
         visible = ~(TOUCHED @ np.array([name in self.silent for name in SURFACES]))
         return origins_m.astype(np.float32), (1 - 2 * odd).astype(np.float32), visible

@@ -14,7 +14,7 @@ import numpy as np
 from tetraloc.acoustics import SAMPLES_PER_M, Floats
 from tetraloc.geometry import Geometry, Room, tangents
 from tetraloc.geometry.installation import MOUTH_HEIGHT_M
-from tetraloc.geometry.room import ECHOES, Reflections
+from tetraloc.geometry.room import BOUNCES, ECHOES, OFF_ONE_WALL, Reflections
 from tetraloc.locate import posterior
 from tetraloc.locate.evidence import Peak
 from tetraloc.locate.layout import DISTANCE_STEP, DISTANCES_M
@@ -25,6 +25,7 @@ SURELY_DIRECT = 0.98  # a peak that is this sure to be a talker is not followed 
 RULED_OUT = -7.0  # in log odds: the direction network's opinion of a distance that is not worth searching
 MOUTHS_WITHIN_M = 0.35  # of MOUTH_HEIGHT_M
 CLEAR_OF_WALLS_M = 0.2
+_WALL_WEIGHTS = (4 * OFF_ONE_WALL * (3 - BOUNCES)).astype(np.float32)  # back to nats; a first echo counts twice
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class Features:
     places: dict[str, Floats | float]  # (distances,), or one number for all
     echoes: dict[str, Floats]  # (searched, ECHOES)
     evidence: float  # in nats, that a mouth anywhere on the ray made the echoes
+    wall_evidence: float  # about the same, of the echoes off the walls alone: near 0 once the array is turned
 
     def inputs(self, names: Mapping[str, Sequence[str]]) -> dict[str, Floats]:
         """`places`: (distances, features). `echoes`: (distances, ECHOES, features)."""
@@ -89,8 +91,10 @@ def features(traces: Floats, peak: Peak, geometry: Geometry) -> Features:
         "array_height": np.tanh(geometry.centre_m[2] - 1.2),
         "array_headroom": np.tanh(room.high_m[2] - 1),
     }
-    evidence = np.logaddexp.reduce(found.evidence + prior[searched])
-    return Features(searched, found.places | {"searched": np.ones(1)}, places, found.echoes | paths, evidence)
+    log_odds = found.evidence + prior[searched]
+    evidence = np.logaddexp.reduce(log_odds)
+    walls = float(np.exp(log_odds - evidence) @ (found.echoes["heard_tolerantly"] @ _WALL_WEIGHTS))
+    return Features(searched, found.places | {"searched": np.ones(1)}, places, found.echoes | paths, evidence, walls)
 
 
 def _search(
