@@ -5,6 +5,7 @@ import sys
 from importlib import import_module
 
 COMMANDS = ("demo", "run", "locate", "track", "fuse", "doctor", "survey", "calibrate", "undo", "record", "bench")
+LISTENING = ("run", "doctor", "survey", "calibrate", "record")  # these can open the microphones
 
 
 def main() -> None:
@@ -12,7 +13,13 @@ def main() -> None:
 
     import typer
 
-    from tetraloc.cli.shell import run_app
+    from tetraloc.cli.shell import note, run_app
+    from tetraloc.service.swap import lock_memory, swap_risk
+
+    if sys.argv[1:] and sys.argv[1] in LISTENING:
+        lock_memory()
+        if risk := swap_risk():
+            note(risk)
 
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 

@@ -9,12 +9,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from tetraloc.errors import UserError
+from tetraloc.service.swap import lock_memory
 
 Result = TypeVar("Result")
 
 
 def run_apart(job: str, function: Callable[..., Result], *arguments: Any, niceness: int = 0) -> Result:
-    """All goes through pipes, so audio never reaches a file. `job` names the work, should the process die."""
+    """Audio goes through pipes into locked memory, never to a disk. `job` names the work, should the process die."""
     command = [sys.executable, "-P", "-m", __name__, str(niceness)]
     process = subprocess.run(command, input=pickle.dumps((function, arguments)), stdout=subprocess.PIPE, check=False)
     if process.returncode:
@@ -26,6 +27,7 @@ def run_apart(job: str, function: Callable[..., Result], *arguments: Any, nicene
 
 
 def _main() -> None:
+    lock_memory()
     os.nice(int(sys.argv[1]))
     for number in (signal.SIGINT, signal.SIGPIPE):  # end without a word when the caller does
         signal.signal(number, signal.SIG_DFL)
