@@ -1,26 +1,37 @@
 """Checks each part of an installation. A failure's text is the UserError that the service itself would give."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
 
 import numpy as np
 
-from tetraloc.acoustics import HOP_S, WINDOW_SAMPLES
+from tetraloc.acoustics import HOP_S, WINDOW_SAMPLES, Floats
 from tetraloc.audio.alsa import Card, alsa, list_cards
-from tetraloc.audio.capture import listen
+from tetraloc.audio.capture import Capture, Hop, gather
 from tetraloc.audio.channel_check import ChannelWatch
+from tetraloc.audio.packet_loss import PacketLoss
 from tetraloc.errors import UserError
 from tetraloc.files.memory import memory_path, recall
 from tetraloc.geometry.array import MICROPHONES
 from tetraloc.locate.localizer import Localizer
 from tetraloc.mqtt.acl import check_access
+from tetraloc.mqtt.connection import Connection
+from tetraloc.service import bug_report, machine
+from tetraloc.service.benchmark import run_benchmark
 from tetraloc.settings import Settings, load
 from tetraloc.survey.learned import AMBIGUOUS
 from tetraloc.web.access import lock_for
 
 LISTEN_HOPS = 24  # three seconds: the channel watch needs two to call silence a fault
 LONGEST_LIST = 8
+HEALTH_WAIT_S = 1.0  # a retained message comes at once
+REPORT_BENCH_S = 8
+DESCRIBE_THE_HOME = ("settings", "room", "broker", "page")  # so a report says only that they passed
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,7 @@ class Finding:
 
 def examine(path: Path | None, model: str | None = None) -> Iterator[Finding]:
     """Yields each finding as it is made. One failure does not stop the checks that can do without it."""
+    yield board_finding(machine.board_json())
     try:
         settings = load(path)
     except UserError as error:
@@ -49,6 +61,45 @@ def examine(path: Path | None, model: str | None = None) -> Iterator[Finding]:
         yield from _channels(settings)
     yield _check("broker", lambda: check_access(settings))
     yield _check("page", lambda: _page(settings))
+
+
+def report_text(path: Path | None, model: str | None, findings: Iterable[Finding]) -> str:
+    """A running service holds the card, so it is asked for its channels and timings. Without them, the bench runs."""
+    checks = [replace(each, detail="") if each.ok and each.part in DESCRIBE_THE_HOME else each for each in findings]
+    settings = health = bench = None
+    with suppress(UserError):  # the findings say why
+        settings = load(path)
+        health = _retained_health(settings)
+    if not (health and health.get("audio_s")):
+        try:
+            bench = run_benchmark(model or (settings.model if settings else None), REPORT_BENCH_S)
+        except UserError as error:
+            checks.append(Finding("bench", False, str(error)))
+    return bug_report.report(settings, map(asdict, checks), health, bench, bug_report.journal("--unit=tetraloc"))
+
+
+def _retained_health(settings: Settings) -> dict[str, Any] | None:
+    payloads: SimpleQueue[bytes] = SimpleQueue()
+
+    def subscribe() -> None:
+        connection.client.subscribe(f"{settings.topic}/health")
+
+    connection = Connection(settings.mqtt, subscribe)
+    connection.client.on_message = lambda _client, _data, message: payloads.put(message.payload)
+    with connection.opened(), suppress(Empty, ValueError):
+        health = json.loads(payloads.get(timeout=HEALTH_WAIT_S))
+        return health if isinstance(health, dict) else None
+    return None
+
+
+def board_finding(board: dict[str, Any]) -> Finding:
+    """A weak supply upsets USB, so it is a failure. Heat only slows the node."""
+    flags, temperature_c = board["throttling"], board["temperature_c"]
+    throttling = "throttling unknown" if flags is None else ", ".join(flags) or "no throttling"
+    detail = ", ".join(filter(None, (board["board"], temperature_c and f"{temperature_c:.0f} C", throttling)))
+    if "under-voltage" in throttling:
+        return Finding("board", False, f"{detail}. Use the board's official power supply, and give the card its own.")
+    return Finding("board", True, detail)
 
 
 def _check(part: str, work: Callable[[], str]) -> Finding:
@@ -116,7 +167,7 @@ def _capture(settings: Settings) -> str:
 
 def _channels(settings: Settings) -> Iterator[Finding]:
     try:
-        audio = listen(settings, LISTEN_HOPS * HOP_S)
+        audio = _listen_without_loss(settings)
     except UserError as error:
         yield Finding("channels", False, str(error))
         return
@@ -132,6 +183,24 @@ def _channels(settings: Settings) -> Iterator[Finding]:
         yield Finding("channels", False, watch.fault)
     elif not is_trusted and watch.suspicion:
         yield Finding("channels", False, f"Not sure yet. Talk while doctor runs again. Perhaps: {watch.suspicion}")
+
+
+def _listen_without_loss(settings: Settings) -> Floats:
+    events: SimpleQueue[Hop | Exception] = SimpleQueue()
+    loss = PacketLoss()
+
+    def take(event: Hop | Exception) -> None:
+        if isinstance(event, Hop):
+            loss.hear(event.read_s - event.buffered_s)
+        events.put(UserError(loss.fault) if loss.fault else event)
+        capture.taken()
+
+    capture = Capture(settings, take)
+    capture.start()
+    try:
+        return gather(events, LISTEN_HOPS * HOP_S, settings)
+    finally:
+        capture.close()
 
 
 def _page(settings: Settings) -> str:

@@ -1,15 +1,24 @@
-import json
+import os
+import select
+import socket
 
+import pytest
 from helpers.scene import SETTINGS, speech
 
 from tetraloc.bench.report import show
 from tetraloc.bench.run import Result
+from tetraloc.errors import UserError
+from tetraloc.service.benchmark import run_benchmark
 
 
-def test_bench_needs_nothing_but_itself(tetraloc):
-    done = tetraloc("bench", "--seconds", 2, "--json")
-    assert done.returncode == 0, done.stderr
-    figures = json.loads(done.stdout)
+def test_bench_needs_nothing_but_what_the_image_has_and_tells_systemd_nothing(monkeypatch, tmp_path):
+    (tmp_path / "amqtt.py").write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep if os.environ.get("PYTHONPATH") else None)
+    monkeypatch.setenv("NOTIFY_SOCKET", str(tmp_path / "notify"))
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(tmp_path / "notify"))
+        figures = run_benchmark(seconds=2)
+        assert not select.select([systemd], [], [], 0)[0]
     for times in [figures["latency_ms"], figures["delivery_ms"], *figures["stages_ms"].values()]:
         assert 0 < times["p50"] <= times["p95"] <= times["p99"]
     assert figures["buffering_ms"]["p50"] == 128  # a hop
@@ -37,6 +46,11 @@ def test_a_wrong_model_is_refused_before_any_is_measured(tetraloc):
     assert (done.returncode, done.stdout, done.stderr[:32]) == (1, "", "Error: There is no model nothing")
 
 
+def test_a_bench_that_fails_gives_its_caller_the_one_line():
+    with pytest.raises(UserError, match=r"^There is no model nothing[^\n]*$"):
+        run_benchmark("nothing")
+
+
 def test_a_histogram_counts_every_sample(capsys):
     figures = dict.fromkeys(["cpu_ms_per_s", "quiet_cpu_ms_per_s", "memory_mb", "startup_s", "dropped_s", "overruns"])
     figures |= {"model": "[red]", "board": "b", "updates": 6, "temperature_c": 61.8, "throttling": []}
@@ -45,3 +59,5 @@ def test_a_histogram_counts_every_sample(capsys):
     assert [int(line.split()[-1]) for line in lines if " to " in line] == [5, 0, 0, 0, 0, 0, 0, 1]
     assert lines[0].startswith("Model [red] on b")
     assert lines[-1].split() == ["throttling", "none"]
+    show(Result({}, figures | {"throttling": None}), histogram=False)
+    assert capsys.readouterr().out.split()[-2:] == ["throttling", "unknown"]

@@ -30,7 +30,8 @@ def show(result: Result, histogram: bool) -> None:
         ("audio dropped", figures["dropped_s"], "s"),
         ("overruns", figures["overruns"], ""),
         ("temperature", figures["temperature_c"], "C"),
-        ("throttling", None if throttling is None else ", ".join(throttling) or "none", ""),
+        ("clock", figures.get("clock_mhz"), "MHz"),
+        ("throttling", "unknown" if throttling is None else ", ".join(throttling) or "none", ""),
     ]
     for label, value, unit in rows:
         if value is not None:

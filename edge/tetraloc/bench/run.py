@@ -40,6 +40,7 @@ def run_bench(settings: Settings, mqtt: Mqtt, model: str | None, seconds: float,
     figures = {
         "model": timings.model,
         **machine.board_json(),
+        "clock_mhz": timings.clock_mhz,
         "source": settings.audio.device if live else "recording",
         "updates": len(samples["latency"]),
         "stages_ms": {name: percentiles_ms(samples[name]) for name in STAGES},

@@ -37,6 +37,7 @@ class Timings:
     startup_s: float | None
     overruns: int
     dropped_s: float
+    clock_mhz: int | None
 
 
 def measure(job: Job) -> Timings:
@@ -64,7 +65,7 @@ def measure(job: Job) -> Timings:
             first, began_s = {name: len(samples) for name, samples in meter.seconds.items()}, time.time()
             cpu = let_pass(round(job.seconds / HOP_S))
             seconds = {name: list(samples)[first[name] :] for name, samples in meter.seconds.items()}
-            ended_s, quiet_cpu = time.time(), None
+            ended_s, quiet_cpu, clock_mhz = time.time(), None, machine.clock_mhz()
             if player:
                 player.quiet = True
                 let_pass(QUIET_SETTLES_HOPS)
@@ -74,4 +75,5 @@ def measure(job: Job) -> Timings:
         finally:
             node.stop()
             thread.join()
-    return Timings(node.model_name, seconds, (began_s, ended_s), cpu, quiet_cpu, memory_mb, meter.startup_s, *lost)
+    between_s = began_s, ended_s
+    return Timings(node.model_name, seconds, between_s, cpu, quiet_cpu, memory_mb, meter.startup_s, *lost, clock_mhz)

@@ -3,16 +3,28 @@
 import logging
 import sys
 import time
+from collections import deque
 
 FORGET_S = 60.0  # a fault that comes back sooner than this is the same fault
+RECENT_LINES = 60
 
 log = logging.getLogger("tetraloc")
+recent_lines: deque[str] = deque(maxlen=RECENT_LINES)  # for a report: the service may not read the journal
+
+
+class _Recent(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        recent_lines.append(f"{time.strftime('%FT%T%z', time.localtime(record.created))} {self.format(record)}")
+
+
+_recent = _Recent()
 
 
 def start_logging(level: int = logging.INFO) -> None:
     """To stderr. The journal adds the time itself, so only a terminal gets it."""
     logging.basicConfig(format="%(asctime)s %(message)s" if sys.stderr.isatty() else "%(message)s", datefmt="%X")
     log.setLevel(level)
+    log.addHandler(_recent)
 
 
 class FaultLog:
