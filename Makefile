@@ -6,7 +6,7 @@ NEED := hardware/need-packages.sh
 READY := .venv/demo.done
 DEVELOPING := .venv/dev.done
 ALSA_PACKAGES := gcc libc6-dev libasound2-dev python3-dev
-TEST_PACKAGES := $(ALSA_PACKAGES) mosquitto openssl chromium openscad shellcheck systemd git
+TEST_PACKAGES := $(ALSA_PACKAGES) mosquitto openssl chromium openscad shellcheck systemd git device-tree-compiler
 
 .PHONY: demo install test lint soak speed test-arm
 

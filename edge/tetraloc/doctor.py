@@ -17,7 +17,6 @@ from tetraloc.audio.channel_check import ChannelWatch
 from tetraloc.audio.packet_loss import PacketLoss
 from tetraloc.errors import UserError
 from tetraloc.files.memory import memory_path, recall
-from tetraloc.geometry.array import MICROPHONES
 from tetraloc.locate.localizer import Localizer
 from tetraloc.mqtt.acl import check_access
 from tetraloc.mqtt.connection import Connection
@@ -118,7 +117,7 @@ def _describe(settings: Settings, path: Path | None) -> str:
 
 def _model(settings: Settings, model: str | None) -> str:
     localizer = Localizer.from_settings(settings, model)
-    localizer.estimate(np.random.default_rng(0).normal(0, 0.01, (WINDOW_SAMPLES, MICROPHONES)).astype(np.float32))
+    localizer.estimate(np.random.default_rng(0).normal(0, 0.01, (WINDOW_SAMPLES, len(settings.channels))))
     return f"{localizer.model.name} loads and answers"
 
 

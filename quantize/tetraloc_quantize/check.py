@@ -7,7 +7,7 @@ import numpy as np
 
 from tetraloc.acoustics import WINDOW_SAMPLES
 from tetraloc.locate.posterior import COVERAGE, LEAST_SPEECH
-from tetraloc_train.evaluate.conditions import HOME_ROW, Trial
+from tetraloc_train.evaluate.conditions import HOME_ROW, LINE_ROWS, Trial
 from tetraloc_train.evaluate.scores import Scores
 from tetraloc_train.splits import TUNING_SPLIT
 from tetraloc_train.training.material import Material
@@ -34,9 +34,16 @@ def check_trials(material: Material, count: int) -> list[Trial]:
     varied = (
         Trial(e.waveform[-WINDOW_SAMPLES:], e.told, e.told.centre_m + e.talkers_m[0], e.talkers_m[0])
         for e in material.examples(np.random.default_rng([TUNING_SPLIT, 1]), 2)
-        if e.spoke.tolist() == [1, 0]
+        if e.spoke[0] and not e.spoke[1:].any() and not e.told.array.is_line
     )
     return [*HOME_ROW.trials(material.corpus, count // 2, TUNING_SPLIT), *islice(varied, count - count // 2)]
+
+
+def line_trials(material: Material, count: int) -> list[Trial]:
+    """A line's answers err in ways of their own, so they get their own radius."""
+    return [
+        trial for row in LINE_ROWS for trial in row.trials(material.corpus, -(-count // len(LINE_ROWS)), TUNING_SPLIT)
+    ]
 
 
 def radius_law(scores: Scores) -> tuple[float, ...]:

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from tetraloc.locate.model import Model
-from tetraloc_quantize.check import Quantized, check_trials, radius_law
+from tetraloc_quantize.check import Quantized, check_trials, line_trials, radius_law
 from tetraloc_quantize.convert import to_int8
 from tetraloc_quantize.representative import REPRESENTATIVE_WINDOWS, representative_calls
 from tetraloc_train.evaluate import scores
@@ -31,4 +31,5 @@ def quantize_default(weights: Path, training: Material, validation: Material, wi
     after = opened(export.file(converted))
     floating, integer = scores.with_room(before, trials), scores.with_room(after, trials)
     laws = {"room": radius_law(integer), "free": radius_law(scores.without_room(after, trials))}
+    laws["line"] = radius_law(scores.with_room(after, line_trials(validation, windows // 2)))
     return Quantized.of(export.file(converted, radius_law=laws), floating, integer)

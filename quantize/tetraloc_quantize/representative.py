@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tetraloc.acoustics import Floats
+from tetraloc.acoustics import HOP_SAMPLES, Floats
+from tetraloc.locate.layout import CONTEXT_SAMPLES, HOPS
 from tetraloc.locate.model import Model
 from tetraloc.locate.two_stage import TwoStage
 from tetraloc_quantize.convert import Call
@@ -28,6 +29,8 @@ def representative_calls(float_model: Path, examples: Iterable[Example]) -> list
     model = _Eavesdropper(float_model)
     for example in examples:
         stages = TwoStage(model, example.told)
+        for start in range(0, HOPS * HOP_SAMPLES, HOP_SAMPLES):  # as a stream does
+            stages.finder.frames(example.waveform[start:][: CONTEXT_SAMPLES + HOP_SAMPLES])
         for peak in stages.peaks(example.waveform):
             stages.range(example.waveform, peak)
     return model.calls

@@ -12,7 +12,7 @@ def test_the_pairs_are_bounded_and_keep_every_microphone_the_nearest_pair_and_th
     for microphones_m in np.random.default_rng(count).normal(0, 0.05, (20, count, 3)):
         pairs = Array(microphones_m).pairs
         every = sorted(combinations(range(count), 2), key=lambda p: np.linalg.norm(np.subtract(*microphones_m[[*p]])))
-        assert len(set(pairs)) == len(pairs) <= MOST_PAIRS
+        assert len(set(pairs)) == len(pairs) == min(MOST_PAIRS, len(every))
         assert set(np.ravel(pairs)) == set(range(count))
         assert {every[0], every[-1]} <= set(pairs)
         assert count > 6 or set(pairs) == set(every)

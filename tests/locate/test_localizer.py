@@ -1,4 +1,5 @@
 import math
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,8 @@ from helpers.speech import sound_from, speech_from
 
 from tetraloc.acoustics import HOP_SAMPLES
 from tetraloc.errors import UserError
-from tetraloc.geometry import Room, angle_deg
+from tetraloc.geometry import Array, Room, angle_deg
+from tetraloc.geometry.presets import PRESETS
 from tetraloc.locate.evidence import while_promising
 from tetraloc.locate.localizer import Localizer
 from tetraloc.locate.model import SHIPPED, Model
@@ -110,9 +112,22 @@ def test_a_damaged_model_is_refused(tmp_path, spoil):
         Model(tmp_path / "m.tflite")
 
 
+def test_the_released_model_file_runs_on_four_microphones_and_refuses_more(localizer, tmp_path):
+    released = ["git", "-C", SHIPPED, "show", "cffe5b6:edge/tetraloc/models/default.tflite"]
+    if (shown := subprocess.run(released, capture_output=True)).returncode:
+        pytest.skip("The checkout has no history.")
+    (path := tmp_path / "old.tflite").write_bytes(shown.stdout)
+    old = Localizer(GEOMETRY, path)
+    assert old.model.description["format"] == 2
+    assert np.median(errors_m(old, speech())) < 0.06
+    assert angle_deg(hear(old, speech())[-1][0].direction, hear(localizer, speech())[-1][0].direction) < 1
+    with pytest.raises(UserError, match="takes four microphones"):
+        Localizer(replace(GEOMETRY, array=Array(PRESETS["matrix-voice"].microphones_m)), path)
+
+
 def test_a_model_file_gets_the_features_that_it_names(localizer, tmp_path):
     def estimate(**facts):
-        (tmp_path / "m.tflite").write_bytes(redescribed(localizer.model, format=3, features=names | facts))
+        (tmp_path / "m.tflite").write_bytes(redescribed(localizer.model, features=names | facts))
         return Localizer(GEOMETRY, tmp_path / "m.tflite").estimate(speech()[:8000])
 
     names = localizer.model.features

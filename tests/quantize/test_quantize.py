@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 import tetraloc_quantize.default
 from tetraloc.errors import UserError
 from tetraloc.geometry import angle_deg
+from tetraloc.locate.direction import array_inputs
 from tetraloc.locate.localizer import span_of
 from tetraloc.locate.model import SHIPPED, Model
 from tetraloc.locate.two_stage import TwoStage
@@ -57,7 +58,7 @@ def test_the_shipped_model_is_int8_where_it_learned_and_has_no_custom_ops():
         for step in graph.operators
         if flatbuffer_utils.opcode_to_name(model, step.opcodeIndex) == "CONV_2D"
     ]
-    assert convolutions == [[INT8] * 3] * 24
+    assert convolutions == [[INT8] * 3] * 30
 
 
 def test_every_kernel_of_the_shipped_float_weights_is_in_the_shipped_model():
@@ -83,7 +84,7 @@ def test_the_shipped_float_weights_are_those_of_the_shipped_model():
     network = DirectionNetwork(weights.shape_of(weights.SHIPPED, "direction"))
     network.load_weights(weights.path_of(weights.SHIPPED, "direction"))
     span = span_of(speech()[8000:16000])
-    inputs = {"waveform": span, "microphones": GEOMETRY.microphones_m, "front": GEOMETRY.front}
+    inputs = {"waveform": span} | array_inputs(GEOMETRY)
     _, (floating, _) = network({name: np.array([array], "float32") for name, array in inputs.items()})
     integer = next(TwoStage(Model(), GEOMETRY).peaks(span))
     assert angle_deg(floating["direction"][0], integer.direction) < 0.5

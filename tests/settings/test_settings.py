@@ -5,6 +5,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from tetraloc.errors import UserError
+from tetraloc.geometry import Array
 from tetraloc.geometry.presets import PRESETS
 from tetraloc.settings import Audio, Mqtt, SettingsError, Web, Zone, load, read_password, validate
 from tetraloc.settings.tables import ArrayTable, RoomTable
@@ -76,7 +77,8 @@ def test_facing_overrides_the_side_of_a_flat_array(loaded):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_would_be_accepted_if_typed_in(preset, tmp_path):
-    typed = validate({"array": {"microphones": PRESETS[preset].microphones_m.tolist()}}, tmp_path)
+    facing = {"facing": "+x"} if Array(PRESETS[preset].microphones_m).is_line else {}
+    typed = validate({"array": {"microphones": PRESETS[preset].microphones_m.tolist(), **facing}}, tmp_path)
     assert typed.array.microphones_m == pytest.approx(PRESETS[preset].microphones_m)
 
 
@@ -98,11 +100,11 @@ def test_every_preset_would_be_accepted_if_typed_in(preset, tmp_path):
         ("[room]\nmouth_height = [30, 205]", "not centimetres"),
         ("[room]\nsize = [5, 4, 2.6]", "array.position: is needed"),
         ("array.microphones = [[3, 3, 3], [3, -3, -3], [-3, 3, -3], [-3, -3, 3]]", "not centimetres"),
-        ("array.microphones = [[0.11, 0, 0], [-0.11, 0, 0], [0, 0.05, 0], [0, 0, 0.05]]", "0.22 m apart"),
-        ("array.microphones = [[0, 0, 0], [0.03, 0.03, 0], [0.06, 0.06, 0], [0.09, 0.09, 0]]", "in a line"),
+        ("array.microphones = [[0.16, 0, 0], [-0.16, 0, 0], [0, 0.05, 0], [0, 0, 0.05]]", "0.32 m apart"),
+        ("array.microphones = [[0, 0, 0], [0.03, 0.03, 0], [0.06, 0.06, 0], [0.09, 0.09, 0]]", "is needed for a line"),
         ("array.microphones = [[0, 0, 0], [0, 0, 0], [0.05, 0, 0], [0, 0.05, 0]]", "same place"),
         ("array.microphones = [[2, 1, 1], [2.1, 1, 1], [2, 1.1, 1], [2, 1, 1.1]]", "from the array's centre"),
-        ("array.microphones = [[0, 0, 0], [0.05, 0, 0], [0, 0.05, 0]]", "must be four"),
+        ("array.microphones = [[0, 0, 0], [0.05, 0, 0], [0, 0.05, 0]]", "must be 4 to 8"),
         ('[array]\npreset = "uma-8"\nfacing = "+x"', "along the array's plane"),
         ('name = "up/stairs"', "not safe in an MQTT topic"),
         ('name = "$SYS"', "not safe in an MQTT topic"),
@@ -115,7 +117,7 @@ def test_every_preset_would_be_accepted_if_typed_in(preset, tmp_path):
         ('mqtt.password_file = "secret"', "mqtt.username: is needed"),
         ('mqtt.ca_file = "ca.pem"', "not encrypted"),
         ("mqtt.port = 70000", "less than or equal to 65535"),
-        ("audio.channels = [0, 1, 1, 2]", "four different"),
+        ("audio.channels = [0, 1, 1, 2]", "different channels"),
         ("audio.invert = [5]", "among the channels"),
         ("audio.rate = 8000", "16000"),
         ('[[zones]]\nname = "a"', "either corners or azimuth"),

@@ -9,7 +9,7 @@ from scipy import signal
 from scipy.spatial.distance import pdist
 
 from tetraloc.errors import UserError
-from tetraloc_train.simulate import homes, sounds, variety
+from tetraloc_train.simulate import arrays, homes, sounds
 from tetraloc_train.simulate.corpus import Corpus, speaker_of
 from tetraloc_train.simulate.examples import examples
 from tetraloc_train.simulate.furniture import Table, over_table, voice_gain
@@ -53,9 +53,9 @@ def test_a_voice_loses_its_treble_behind_the_head():
     assert back[0] > 0.6 > 0.1 > back[-1]
 
 
-def test_random_arrays_are_3_to_15_cm_apart():
+def test_compact_arrays_are_3_to_15_cm_apart():
     rng = np.random.default_rng(2)
-    spacings_m = np.array([pdist(variety.random_array(rng)) for _ in range(300)])
+    spacings_m = np.array([pdist(arrays.compact(rng)) for _ in range(300)])
     assert 0.03 <= spacings_m.min() < 0.035
     assert 0.14 < spacings_m.max() <= 0.15
 
@@ -71,8 +71,8 @@ def test_pink_noise_has_equal_power_in_each_octave_and_unrelated_channels():
 def test_a_seed_gives_the_same_finite_examples(tmp_path):
     corpus = Corpus.load([write_corpus(tmp_path)], [], "train")
     first, second = ([e.waveform for e in islice(examples(np.random.default_rng(4), corpus, 4), 120)] for _ in range(2))
-    assert np.array_equal(first, second)
-    assert np.isfinite(first).all()
+    assert all(map(np.array_equal, first, second))
+    assert all(np.isfinite(waveform).all() for waveform in first)
 
 
 @pytest.mark.parametrize("speakers", [3, 40])

@@ -18,7 +18,7 @@ from tetraloc.files.labels import Label, check_place, read_labels
 from tetraloc.locate.layout import CONTEXT_SAMPLES, SPAN_SAMPLES
 from tetraloc.settings import Settings, load
 from tetraloc_train.dcase import is_dcase, read_dcase
-from tetraloc_train.simulate.examples import Example
+from tetraloc_train.simulate.examples import TALKERS, Example
 from tetraloc_train.truth import Place, places_at, without_clashes
 
 HELD_OUT_SHARE = 0.2
@@ -154,7 +154,7 @@ def _examples(take: Take) -> list[Example]:
     geometry, made = take.settings.geometry(), []
     for span, place in alone:
         if span[-WINDOW_SAMPLES:].var() > threshold:
-            speaking = np.array([span[-HOP_SAMPLES:].var() > threshold, 0])
-            talkers_m = np.tile(place.offset_m, (2, 1))
-            made.append(Example(span, None, geometry, talkers_m, np.eye(3), np.array([1, 0]), speaking))
+            spoke, talkers_m = np.eye(TALKERS)[0], np.tile(place.offset_m, (TALKERS, 1))
+            speaking = spoke * (span[-HOP_SAMPLES:].var() > threshold)
+            made.append(Example(span, None, geometry, talkers_m, np.eye(3), spoke, speaking))
     return made

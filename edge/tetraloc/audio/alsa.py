@@ -95,7 +95,7 @@ class Card:
         return self._converter.held_samples
 
     def read(self) -> Floats:
-        """Wait for one period. (n, 4) at 16 kHz."""
+        """Wait for one period. (n, microphones) at 16 kHz."""
         try:
             frames, data = self._pcm.read()
             unread = self._pcm.avail()

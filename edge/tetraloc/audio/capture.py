@@ -37,7 +37,7 @@ OpenSource = Callable[[Settings], AbstractContextManager[Source]]
 
 @dataclass(frozen=True, slots=True)
 class Hop:
-    audio: Floats  # (HOP_SAMPLES, 4)
+    audio: Floats  # (HOP_SAMPLES, microphones)
     read_s: float  # on the monotonic clock: when the card had its newest sample ready
     buffered_s: float  # how old that sample already was
     capture_s: float  # the CPU time spent on reading and converting it
@@ -124,7 +124,7 @@ def gather(events: SimpleQueue[Hop | Exception], seconds: float, settings: Setti
 
 
 def listen(settings: Settings, seconds: float) -> Floats:
-    """Open the card and take `seconds` of audio. (n, 4) at 16 kHz."""
+    """Open the card and take `seconds` of audio. (n, microphones) at 16 kHz."""
     events: SimpleQueue[Hop | Exception] = SimpleQueue()
 
     def keep(event: Hop | Exception) -> None:

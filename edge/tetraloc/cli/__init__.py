@@ -25,7 +25,7 @@ def main() -> None:
 
     @app.callback(invoke_without_command=True)
     def tetraloc(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
-        """Find where people speak in a room, in 3-D, with four microphones."""
+        """Find where people speak in a room, in 3-D, with a microphone array."""
         if version:
             from importlib import metadata
 

@@ -10,7 +10,7 @@ import soundfile
 
 from tetraloc.acoustics import HOP_S, HOP_SAMPLES, Floats
 from tetraloc.audio.convert import decode
-from tetraloc.geometry.array import MICROPHONES
+from tetraloc.geometry.presets import TETRAHEDRON_M
 from tetraloc.settings import Mqtt, Settings, Web, load
 
 RECORDING, SETTINGS, TRUTH = (Path(__file__).with_name(name) for name in ("demo.flac", "demo.toml", "truth.json"))
@@ -35,7 +35,7 @@ class Player:
 
     def __init__(self) -> None:
         speech = soundfile.read(RECORDING, dtype="int16")[0]
-        hiss = np.random.default_rng(0).normal(0, 32768 * 10 ** (QUIET_DBFS / 20), (8 * HOP_SAMPLES, MICROPHONES))
+        hiss = np.random.default_rng(0).normal(0, 32768 * 10 ** (QUIET_DBFS / 20), speech[: 8 * HOP_SAMPLES].shape)
         self._speech, self._hiss = _periods(speech), _periods(hiss.round())
         self.length_s = len(self._speech) * HOP_S
         self.quiet = False
@@ -64,7 +64,7 @@ class Player:
         time.sleep(max(0, due_s - time.monotonic()))
         self.late_s = time.monotonic() - due_s
         periods = self._hiss if self.quiet else self._speech
-        return decode(periods[(self._hops - 1) % len(periods)], "S16_LE", MICROPHONES)
+        return decode(periods[(self._hops - 1) % len(periods)], "S16_LE", len(TETRAHEDRON_M))
 
 
 def _periods(audio: Floats) -> list[bytes]:

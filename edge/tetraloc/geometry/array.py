@@ -8,10 +8,12 @@ import numpy as np
 
 from tetraloc.acoustics import Floats
 
-MICROPHONES = 4  # how many the networks take, and so the settings too
+FEWEST_MICROPHONES, MOST_MICROPHONES = 4, 8
+WIDEST_M = 0.3
 MOST_PAIRS = 16
 SAME_PLACE_M = 0.004
 FLAT_WITHIN_M = 0.004  # microphones this close to one plane hear its two sides alike
+IN_LINE_WITHIN_M = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +31,15 @@ class Array:
 
     @cached_property
     def pairs(self) -> tuple[tuple[int, int], ...]:
-        """Every pair of a small array. Pairs grow with the square, so in a larger one each microphone has only its
-        nearest partner, which does not alias, and its farthest, which resolves most."""
-        if len(every := tuple(combinations(range(self.count), 2))) <= MOST_PAIRS:
-            return every
-        partners = self.spacings_m.argsort(1, kind="stable")[:, [1, -1]].tolist()
-        return tuple((a, b) for a, b in every if b in partners[a] or a in partners[b])
+        """Every pair of a small array. Pairs grow with the square, so a larger one has MOST_PAIRS: each microphone's
+        nearest partner, which does not alias, and its farthest, and then the widest, which resolve most."""
+        spacings_m = self.spacings_m.round(6)  # so that turning a ring breaks no tie
+        partners = spacings_m.argsort(1, kind="stable")[:, [1, -1]].tolist()
+
+        def merit(pair: tuple[int, int]) -> tuple[bool, float]:
+            return pair[1] in partners[pair[0]] or pair[0] in partners[pair[1]], spacings_m[pair]
+
+        return tuple(sorted(sorted(combinations(range(self.count), 2), key=merit)[-MOST_PAIRS:]))
 
     @cached_property
     def offsets_m(self) -> Floats:
@@ -49,6 +54,11 @@ class Array:
     @property
     def is_flat(self) -> bool:
         return bool(np.abs(self.offsets_m @ self.axes[-1]).max() <= FLAT_WITHIN_M)
+
+    @cached_property
+    def is_line(self) -> bool:
+        """It hears only the angle between a sound and its own length."""
+        return bool(np.abs(self.offsets_m @ self.axes[1]).max() < IN_LINE_WITHIN_M)
 
     @cached_property
     def symmetries(self) -> dict[tuple[int, ...], Floats]:

@@ -43,7 +43,7 @@ class Localizer:
         self.geometry = geometry
         self.model = model if isinstance(model, Model) else Model(model)
         self.method = METHODS[self.model.kind](self.model, geometry)
-        self.radius_law = self.model.radius_law(with_room=geometry.room is not None)
+        self.radius_law = self.model.radius_law(geometry.room is not None, geometry.array.is_line)
 
     @classmethod
     def from_config(cls, path: str | Path | None = None, model: str | Path | None = None) -> "Localizer":

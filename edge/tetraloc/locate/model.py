@@ -5,7 +5,7 @@ import os
 import platform
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -25,7 +25,7 @@ else:
 
 SHIPPED = Path(__file__).parent.parent / "models"
 DESCRIPTION = "tetraloc.json"  # in a zip archive after the graph, where LiteRT's own tools put a model's files
-FORMAT = 3
+FORMAT = 4
 OLDEST_FORMAT = 2  # which does not name its features
 LARGEST_BYTES = 2**28
 
@@ -75,8 +75,11 @@ class Model:
         """Only that kind finds directions and hears echoes, in any room."""
         return self.kind == "default"
 
-    def radius_law(self, with_room: bool) -> RadiusLaw:
-        return RadiusLaw(*self.description["radius_law"]["room" if with_room else "free"])
+    def inputs_of(self, signature: str) -> Iterable[str]:
+        return self.description["signatures"][signature]["inputs"]
+
+    def radius_law(self, with_room: bool, for_line: bool = False) -> RadiusLaw:
+        return RadiusLaw(*self.description["radius_law"][("line" if for_line else "room") if with_room else "free"])
 
     def __call__(self, signature: str, **inputs: Floats) -> dict[str, Floats]:
         """Arrays go in and come out without the batch axis."""

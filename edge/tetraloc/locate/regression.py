@@ -78,7 +78,8 @@ class RegressionListener:
 
 def _check_installation(model: Model, geometry: Geometry) -> None:
     facts, cure = model.description, "Use the default model, which serves any."
-    if np.abs(geometry.microphones_m - facts["microphones_m"]).max() > SAME_MICROPHONE_M:
+    known_m = np.array(facts["microphones_m"])
+    if geometry.array.count != len(known_m) or np.abs(geometry.microphones_m - known_m).max() > SAME_MICROPHONE_M:
         raise UserError(f"The model {model.name} knows one array: the {facts['array']}, with no rotation. {cure}")
     if geometry.room is None:
         return

@@ -7,13 +7,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from tetraloc.acoustics import HOP_SAMPLES, Floats
+from tetraloc.acoustics import Floats
 from tetraloc.geometry import Geometry
 from tetraloc.locate import posterior
-from tetraloc.locate.direction import Frames, PeakFinder
+from tetraloc.locate.direction import Frames, PeakFinder, hop_of
 from tetraloc.locate.evidence import Belief, Peak, while_promising
 from tetraloc.locate.gate import Gate
-from tetraloc.locate.layout import CONTEXT_SAMPLES, HOPS, SPAN_SAMPLES
+from tetraloc.locate.layout import HOPS, SPAN_SAMPLES
 from tetraloc.locate.model import Model
 from tetraloc.locate.ranging.nearness import is_dry
 from tetraloc.locate.ranging.network import by_echoes
@@ -32,9 +32,7 @@ class TwoStage:
 
     def peaks(self, span: Floats) -> Iterator[Peak]:
         """The sources in a span, strongest first, each found when it is asked for."""
-        starts, length = range(0, HOPS * HOP_SAMPLES, HOP_SAMPLES), CONTEXT_SAMPLES + HOP_SAMPLES
-        frames = (self.finder.frames(span[start : start + length]) for start in starts)
-        return while_promising(self.finder.peaks(frames), ANOTHER_ABOVE)
+        return while_promising(self.finder.peaks(self.finder.window(span)), ANOTHER_ABOVE)
 
     def strongest(self, span: Floats) -> Peak:
         """The source most likely to be a talker, by the direction network alone."""
@@ -64,24 +62,22 @@ class TwoStageListener:
     def __init__(self, stages: TwoStage) -> None:
         self._stages, self._gate = stages, Gate()
         self._hops: deque[Floats] = deque(maxlen=HOPS + 1)
-        self._frames: deque[Frames | None] = deque([None] * HOPS, HOPS)
+        self._window: Frames = {}  # of the last look,
+        self._hops_since = HOPS  # which was so long ago
         self.is_unsteady = False
 
     def hear(self, hop: Floats) -> None:
         if not self._hops:  # what came before is silence, at the level of any DC offset
             self._hops.extend([np.full(hop.shape, hop.mean(0), np.float32)] * HOPS)
         self._hops.append(np.array(hop, np.float32))
-        self._frames.append(None)
+        self._hops_since += 1
         self.is_unsteady = self._gate.is_open(self._hops[-1])
 
     def peaks(self) -> Iterator[Peak]:
-        finder = self._stages.finder
-        window = [
-            frames or finder.frames(np.concatenate([self._hops[i][-CONTEXT_SAMPLES:], self._hops[i + 1]]))
-            for i, frames in enumerate(self._frames)
-        ]
-        self._frames.extend(window)
-        return finder.peaks(window)
+        finder, since = self._stages.finder, self._hops_since
+        known = [hop_of(self._window, index) if index < HOPS else None for index in range(since, since + HOPS)]
+        self._window, self._hops_since = finder.window(self.span(), known), 0
+        return finder.peaks(self._window)
 
     def range(self, peak: Peak) -> Belief:
         return self._stages.range(self.span(), peak)

@@ -19,15 +19,15 @@ from pydantic import (
 )
 
 from tetraloc.acoustics import RATE_HZ, Floats
-from tetraloc.geometry import Array, Geometry, Room, rotation_matrix
-from tetraloc.geometry.array import MICROPHONES
+from tetraloc.geometry import Array, Geometry, Room, rotation_matrix, unit
+from tetraloc.geometry.array import FEWEST_MICROPHONES, MOST_MICROPHONES, WIDEST_M
 from tetraloc.geometry.installation import MOUTH_RANGE_M
 from tetraloc.geometry.presets import PRESETS, Preset
 
-WIDEST_ARRAY_M = 0.20  # the model learned from 5 to 15 cm, and holds up to here
 NARROWEST_ARRAY_M = 0.025
 CLOSEST_MICROPHONES_M = 0.01
-IN_LINE_WITHIN_M = 0.005
+STEEPEST_LINE = 0.5  # the sine of its slope
+WALL_BEHIND_M = 0.5  # leaves no room for a talker behind a line
 SHORTEST_SIDE_M = 1.0
 LONGEST_SIDE_M = 60.0  # under the shortest side typed in centimetres
 FACINGS = {"up": (0, 0, 1), "down": (0, 0, -1), "+x": (1, 0, 0), "-x": (-1, 0, 0), "+y": (0, 1, 0), "-y": (0, -1, 0)}
@@ -65,12 +65,20 @@ def _one_of(known: Iterable[str]) -> AfterValidator:
 
 
 def _exactly(count: int, form: str) -> BeforeValidator:
+    return _from(count, count, form)
+
+
+def _from(fewest: int, most: int, form: str) -> BeforeValidator:
     def check(values: Any) -> Any:
-        if not isinstance(values, list | tuple) or len(values) != count:
+        if not isinstance(values, list | tuple) or not fewest <= len(values) <= most:
             raise ValueError(f"must be {form}")
         return values
 
     return BeforeValidator(check)
+
+
+def _for_each_microphone(form: str) -> BeforeValidator:
+    return _from(FEWEST_MICROPHONES, MOST_MICROPHONES, f"{FEWEST_MICROPHONES} to {MOST_MICROPHONES} {form}")
 
 
 def _in_metres(value: float) -> float:
@@ -126,7 +134,7 @@ class Table(BaseModel):
 
 class ArrayTable(Table):
     preset: Annotated[str, _one_of(PRESETS)] | None = None
-    microphones: Annotated[tuple[Point, ...], _exactly(MICROPHONES, "four [x, y, z] in metres")] | None = None
+    microphones: Annotated[tuple[Point, ...], _for_each_microphone("[x, y, z] in metres")] | None = None
     position: Point | None = None
     rotation: Annotated[tuple[float, float, float], _exactly(3, "[yaw, pitch, roll] in degrees")] = (0, 0, 0)
     facing: Annotated[str, _one_of(FACINGS)] | None = None
@@ -147,17 +155,15 @@ class ArrayTable(Table):
             return None
         array = Array(np.array(microphones))
         spacings_m = array.spacings_m[np.triu_indices(array.count, 1)]
-        if not NARROWEST_ARRAY_M <= spacings_m.max() <= WIDEST_ARRAY_M + 1e-6:
+        if not NARROWEST_ARRAY_M <= spacings_m.max() <= WIDEST_M + 1e-6:
             raise ValueError(
                 f"are up to {spacings_m.max():.3g} m apart, and the model needs {NARROWEST_ARRAY_M} to "
-                f"{WIDEST_ARRAY_M} m. Give metres, not centimetres"
+                f"{WIDEST_M} m. Give metres, not centimetres"
             )
         if spacings_m.min() < CLOSEST_MICROPHONES_M:
             raise ValueError("two are in the same place. Give each microphone its own position")
-        if np.linalg.norm(array.microphones_m.mean(0)) > WIDEST_ARRAY_M:
+        if np.linalg.norm(array.microphones_m.mean(0)) > WIDEST_M:
             raise ValueError("are measured from the array's centre. Its place in the room goes in [array] position")
-        if np.abs(array.offsets_m @ array.axes[1]).max() < IN_LINE_WITHIN_M:
-            raise ValueError("lie in a line, which cannot tell the directions around it apart. Spread them out")
         return microphones
 
     @model_validator(mode="after")
@@ -189,9 +195,7 @@ class RoomTable(Table):
 
 class Audio(Table):
     device: Text | Literal[""] = "default"  # "" until the user has chosen one
-    channels: Annotated[tuple[Channel, ...], _exactly(MICROPHONES, "four channel numbers, counted from 0")] | None = (
-        None
-    )
+    channels: Annotated[tuple[Channel, ...], _for_each_microphone("channel numbers, counted from 0")] | None = None
     invert: tuple[Channel, ...] = ()
     rate: Annotated[int, Field(ge=RATE_HZ, le=192000)] | None = None
     format: Annotated[SampleFormat, BeforeValidator(lambda name: str(name).upper())] | None = None
@@ -200,8 +204,8 @@ class Audio(Table):
     @field_validator("channels")
     @classmethod
     def _are_distinct(cls, channels: tuple[int, ...] | None) -> tuple[int, ...] | None:
-        if channels and len(set(channels)) < MICROPHONES:
-            raise ValueError("must be four different channels")
+        if channels and len(set(channels)) < len(channels):
+            raise ValueError("must be different channels")
         return channels
 
 
@@ -273,6 +277,20 @@ def _area_m2(corners_m: Floats) -> float:
     return abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
 
 
+def _check_line(geometry: Geometry) -> None:
+    if abs(geometry.array.axes[0, 2]) > STEEPEST_LINE:
+        raise KeyProblem("array.rotation", "leaves the line of microphones upright, so it hears no bearing. Level it")
+    room, level = geometry.surroundings, unit(geometry.front * [1, 1, 0])
+    if geometry.facing is None and (room is None or room.contains(-WALL_BEHIND_M * level)):
+        raise KeyProblem(
+            "array.facing",
+            "is needed for a line of microphones with no wall behind it, because it hears its two sides alike. "
+            'Name the side that people are on, such as "+x"',
+        )
+    if geometry.facing is not None and level @ geometry.facing < 0.5:
+        raise KeyProblem("array.facing", "must be level, and across the line of microphones. Name one of its two sides")
+
+
 class Settings(Table):
     name: Name = "room"
     model: Text | None = None
@@ -319,6 +337,10 @@ class Settings(Table):
                 "Measure in metres from a floor corner",
             )
         geometry = self.geometry()
+        if len(self.channels) != geometry.array.count:
+            raise KeyProblem("audio.channels", f"must name one for each of the {geometry.array.count} microphones")
+        if geometry.array.is_line:
+            _check_line(geometry)
         if geometry.facing is not None and geometry.front.any() and geometry.front @ geometry.facing < 0.1:
             raise KeyProblem("array.facing", "runs along the array's plane. Name one of its two sides")
         if not set(self.audio.invert) <= set(self.channels):

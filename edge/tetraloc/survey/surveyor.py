@@ -27,7 +27,8 @@ SECOND_LOOKS = 4  # in a row, at a doubt that does not clear up
 
 
 def can_learn(settings: Settings, model: Model) -> bool:
-    return settings.room.learn and model.is_default_kind
+    """A line hears no elevation, without which the echoes cannot be told apart."""
+    return settings.room.learn and model.is_default_kind and not settings.geometry().array.is_line
 
 
 class Surveyor:

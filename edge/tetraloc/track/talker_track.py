@@ -7,6 +7,7 @@ import numpy as np
 
 from tetraloc.acoustics import HOP_S, Floats
 from tetraloc.geometry import Geometry
+from tetraloc.geometry.installation import USUAL_DISTANCE_M
 from tetraloc.geometry.vectors import Vector, apart_deg
 from tetraloc.locate import posterior
 from tetraloc.locate.evidence import Belief, Peak, Place
@@ -19,7 +20,6 @@ from tetraloc.track.ignore import IgnoredZones
 from tetraloc.track.mouth_height import at_mouth_height
 from tetraloc.track.parameters import Parameters
 
-USUAL_DISTANCE_M = 2.0
 _QUANTILES = (np.arange(CLOUD_POINTS) + 0.5) / CLOUD_POINTS
 
 

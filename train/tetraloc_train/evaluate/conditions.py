@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from tetraloc.acoustics import Floats
-from tetraloc.geometry import Geometry, angle_deg
+from tetraloc.geometry import Array, Geometry, angle_deg
 from tetraloc.geometry.presets import PRESETS, TETRAHEDRON_M
 from tetraloc_train.simulate import homes, paper
 from tetraloc_train.simulate.conversations import SNR_DB
@@ -38,10 +38,11 @@ class Condition:
     draw: Callable[[Generator, Corpus], Trial]
     target_m: float | None = None
     paper_m: float | None = None
+    seeded_as: str | None = None  # another row's name, to have the same rooms and talkers
 
     def trials(self, corpus: Corpus, count: int, split: int) -> list[Trial]:
         """`split` keeps the seeds of training (0), tuning (1) and the benchmark (2) apart."""
-        row = zlib.crc32(self.name.encode())
+        row = zlib.crc32((self.seeded_as or self.name).encode())
         return [self.draw(np.random.default_rng([split, row, index]), corpus) for index in range(count)]
 
 
@@ -63,6 +64,12 @@ def _home_trial(style: HomeStyle, microphones_m: Floats, rng: Generator, corpus:
         window = heard(rng, active_speech(rng, corpus, response.shape[1]), response, rng.uniform(*SNR_DB))
         offset_m = source.position_m - scene.centre_m
         return Trial(window, scene.told, source.position_m, offset_m, mount, float(angle_deg(source.facing, -offset_m)))
+
+
+def _some_of(condition: Condition, microphones: list[int], rng: Generator, corpus: Corpus) -> Trial:
+    trial = condition.draw(rng, corpus)
+    told = replace(trial.told, array=Array(trial.told.microphones_m[microphones]))
+    return replace(trial, window=trial.window[:, microphones], told=told)
 
 
 def paper_condition(setting: Setting, target_m: float | None = None, paper_m: float | None = None) -> Condition:
@@ -93,10 +100,21 @@ PAPER_ROWS = [
 ]
 HOME_ROW = replace(_home("Homes", HOMES), target_m=0.35)
 _FLAT_M = PRESETS["respeaker-usb-v2"].microphones_m
+_RING_M, _BY_A_WALL = PRESETS["respeaker-6mic-hat"].microphones_m, replace(HOMES, mounts=("shelf",))
+LINE_ROWS = [
+    _home("Homes, a line of four by a wall, 23 cm long", _BY_A_WALL, PRESETS["kinect"].microphones_m),
+    _home("Homes, a line of four by a wall, 6 cm long", _BY_A_WALL, PRESETS["ps3-eye"].microphones_m),
+]
+RING_ROW = _home("Homes, a ring of six, 9 cm wide", HOMES, _RING_M)
 AWKWARD_ROWS = [
     _home("Homes, 10 cm tape error", replace(HOMES, tape_error_m=0.1)),
     _home("Homes, L-shaped", replace(HOMES, shapes=("L",))),
     _home("Homes, sloped ceiling", replace(HOMES, shapes=("sloped",))),
     _home("Homes, flat array on a table", replace(HOMES, mounts=("table",)), _FLAT_M),
     _home("Homes, flat array under the ceiling", replace(HOMES, mounts=("ceiling",)), _FLAT_M),
+    RING_ROW,
+    Condition("Homes, four of that ring", partial(_some_of, RING_ROW, [0, 2, 3, 5]), seeded_as=RING_ROW.name),
+    _home("Homes, a ring of eight, 10 cm wide", HOMES, PRESETS["matrix-creator"].microphones_m),
+    _home("Homes, a tetrahedron of 29 cm", HOMES, TETRAHEDRON_M * 2.9),
+    *LINE_ROWS,
 ]

@@ -36,12 +36,16 @@ class Export:
         signatures = {}
         for name, signature in self._graph.signatures.items():
             outputs = interpreter.get_signature_runner(name).get_output_details()
-            shapes = {key: details["shape"][1:].tolist() for key, details in outputs.items()}
+            shapes = {key: _shape_of(details) for key, details in outputs.items()}
             signatures[name] = {"purpose": signature.purpose, "inputs": signature.inputs, "outputs": shapes}
         return described(converted, {"format": FORMAT} | self._graph.facts | facts | {"signatures": signatures})
 
     def float_file(self) -> bytes:
         return self.file(self.converter().convert())
+
+
+def _shape_of(details: dict[str, Any]) -> list[int | None]:
+    return [None if length < 0 else length for length in details["shape_signature"][1:].tolist()]
 
 
 def _fenced(stage: Any, inputs: Any) -> Any:

@@ -1,6 +1,6 @@
 """The entry points of a model's file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,20 +9,22 @@ import keras
 from keras import ops
 
 from tetraloc.acoustics import HOP_SAMPLES
-from tetraloc.geometry.array import MICROPHONES
-from tetraloc.locate.layout import BINS, CONTEXT_SAMPLES, FRAMES, HOPS
+from tetraloc.locate.layout import BINS, CONTEXT_SAMPLES, FRAMES, HOPS, SPAN_SAMPLES
 from tetraloc_train.models import weights
 from tetraloc_train.models.blocks import Tensor, Tensors
 from tetraloc_train.models.direction import DirectionNetwork
 from tetraloc_train.models.echo import EchoNetwork, input_shapes
 from tetraloc_train.models.spectra import BANDS
+from tetraloc_train.models.steering import CROSS, Layout
+
+Shapes = dict[str, tuple[int | None, ...]]  # without the batch axis. None is as long as the array needs
 
 
 @dataclass(frozen=True)
 class Signature:
     purpose: str
     function: Callable[..., Tensors]
-    inputs: dict[str, tuple[int, ...]]  # shapes, without the batch axis
+    inputs: Mapping[str, tuple[int | None, ...]]
 
 
 @dataclass(frozen=True)
@@ -34,35 +36,46 @@ class Graph:
 
 def direction_graph(folder: Path) -> Graph:
     """The direction network in `folder`: all that a localizer without a room calls."""
-    network = DirectionNetwork(weights.shape_of(folder, "direction"), FRAMES // HOPS)
-    weights.load(network, folder, "direction")
+    shape = weights.shape_of(folder, "direction")
+    network, for_span = DirectionNetwork(shape, FRAMES // HOPS), DirectionNetwork(shape)
+    for each in (network, for_span):
+        weights.load(each, folder, "direction")
 
-    def peak(unclaimed: Tensor, microphones: Tensor, front: Tensor, **frames: Tensor) -> Tensors:
-        found = network.peak(frames, network.window(frames), unclaimed, microphones, front)
-        del found["rough"]
+    def frames(waveform: Tensor, **told: Tensor) -> Tensors:
+        return network.frames(waveform, told)
+
+    def span(waveform: Tensor, **told: Tensor) -> Tensors:
+        return for_span.frames(waveform, told)
+
+    def peak(unclaimed: Tensor, **inputs: Tensor) -> Tensors:
+        found = network.peak(inputs, network.window(inputs), unclaimed, Layout.of(inputs))
+        del found["rough"], found["map"]
         return found | {"presence": ops.sigmoid(found["presence"])}
 
-    microphones: dict[str, tuple[int, ...]] = {"microphones": (MICROPHONES, 3)}
-    per_bin = dict.fromkeys(["add", "subtract", "direct", "unclaimed"], (FRAMES, BINS))
-    window: dict[str, tuple[int, ...]] = {
-        "cross": (MICROPHONES**2, FRAMES, BINS),
-        "summary": (FRAMES, network.shape.width),
-        "level": (FRAMES, BANDS),
-    }
+    array: Shapes = {"microphones": (None, 3), "first": (None, None), "second": (None, None)}
+    window: Shapes = {"summary": (FRAMES, network.shape.width), "level": (FRAMES, BANDS)}
+    window |= dict.fromkeys(CROSS, (None, FRAMES, BINS))
+    window |= dict.fromkeys(["add", "subtract", "direct", "unclaimed"], (FRAMES, BINS))
     signatures = {
         "frames": Signature(
-            "The newest 128 ms at 16 kHz, after what preceded it, and the microphones in metres, to 16 frames.",
-            network.frames,
-            {"waveform": (CONTEXT_SAMPLES + HOP_SAMPLES, MICROPHONES)} | microphones,
+            "The newest 128 ms at 16 kHz, after what preceded it, the microphones in metres, and two matrices that "
+            "pick each pair's microphones, to 16 frames.",
+            frames,
+            {"waveform": (CONTEXT_SAMPLES + HOP_SAMPLES, None)} | array,
         ),
+        "span": Signature("The same for four hops at once.", span, {"waveform": (SPAN_SAMPLES, None)} | array),
         "peak": Signature(
-            "Four outputs of `frames`, joined, to a direction map and its strongest unclaimed source: a unit vector, "
-            "its spread in radians, the probabilities of speech, speech now and another talker, and distance logits.",
+            "The frames of four hops to their strongest unclaimed source: a unit vector, its spread in "
+            "radians, the probabilities of speech, speech now and another talker, and distance logits.",
             peak,
-            window | per_bin | microphones | {"front": (3,)},
+            window | array | {"front": (3,), "aside": (3,)},
         ),
     }
-    return Graph([network], signatures, {"kind": "default", "radius_law": {"free": (1, 1, 0), "room": (1, 1, 0)}})
+    return Graph(
+        [network, for_span],
+        signatures,
+        {"kind": "default", "radius_law": dict.fromkeys(["free", "room", "line"], (1, 1, 0))},
+    )
 
 
 def default_graph(folder: Path) -> Graph:

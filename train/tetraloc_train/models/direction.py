@@ -9,7 +9,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from tetraloc.acoustics import RATE_HZ, SPEED_OF_SOUND_M_S
+from tetraloc.acoustics import SAMPLES_PER_M
 from tetraloc.locate.layout import BINS, COARSE_DISTANCES_M, FRAMES
 from tetraloc_train.models import spectra, steering
 from tetraloc_train.models.blocks import LEARNED, Network, Tensor, Tensors, block, dense, frame_block, head
@@ -67,25 +67,24 @@ class DirectionNetwork(Network):
 
     def call(self, inputs: Tensors, peaks: int = 2) -> tuple[Tensors, list[Tensors]]:
         """The frames of a whole span of `waveform`, and its strongest sources in turn."""
-        frames = self.frames(inputs["waveform"], inputs["microphones"])
-        window = self.window(frames)
+        frames = self.frames(inputs["waveform"], inputs)
+        window, layout = self.window(frames), steering.Layout.of(inputs)
         unclaimed, found = ops.ones_like(frames["direct"]), []
         for _ in range(peaks):
-            found.append(self.peak(frames, window, unclaimed, inputs["microphones"], inputs["front"]))
+            found.append(self.peak(frames, window, unclaimed, layout))
             unclaimed = found[-1]["unclaimed"]
         return frames, found
 
-    def frames(self, waveform: Tensor, microphones: Tensor) -> Tensors:
+    def frames(self, waveform: Tensor, told: Tensors) -> Tensors:
         re, im, power = spectra.normalise(*spectra.analyse(waveform))
-        baselines = steering.baselines_of(microphones)
-        spacing_m = ops.sqrt(ops.mean(ops.sum(baselines * baselines, -1), -1)) * (SPEED_OF_SOUND_M_S / RATE_HZ)
+        baselines = steering.baselines_of(told)
+        spacing_m = ops.sqrt(ops.mean(ops.sum(baselines * baselines, -1), -1)) / SAMPLES_PER_M
         logits, summary = self.run(self.frame_stage, spectra.cues(re, im, power, spacing_m))
         count = summary.shape[1]
         kept = slice(-count - 1, -1)  # the stage looks one frame ahead
         add, subtract, direct = (ops.reshape(part, (-1, count, BINS)) for part in ops.split(logits, 3, -1))
         silent = (spectra.is_heard(power[:, kept]) - 1) * 30
-        return {
-            "cross": spectra.cross_spectra(re[:, :, kept], im[:, :, kept]),
+        return spectra.cross_spectra(re[:, :, kept], im[:, :, kept], told["first"], told["second"]) | {
             "add": add * 2 + silent,
             "subtract": subtract * 2 + (silent - 2),
             "direct": direct + silent,
@@ -102,14 +101,14 @@ class DirectionNetwork(Network):
         add, subtract = _in_bins(revision)
         return {"add": frames["add"] + add, "subtract": frames["subtract"] + subtract, "context": context}
 
-    def peak(self, frames: Tensors, window: Tensors, unclaimed: Tensor, microphones: Tensor, front: Tensor) -> Tensors:
-        cross, baselines = frames["cross"], steering.baselines_of(microphones)
+    def peak(self, frames: Tensors, window: Tensors, unclaimed: Tensor, layout: steering.Layout) -> Tensors:
+        baselines, front = layout.baselines, layout.front
         weights, mass = _weights(window["add"], window["subtract"], unclaimed)
-        scores = steering.direction_map(steering.pool(cross, weights), baselines, front)
-        rough = ops.stop_gradient(steering.summit(scores))
+        scores = steering.direction_map(steering.pool(frames, weights, ("real", "imaginary")), layout)
+        rough = ops.stop_gradient(steering.in_front_of_line(steering.summit(scores), layout))
 
         cos, sin = steering.phases(baselines, rough)
-        agreement = steering.agreement(cross, cos, sin)
+        agreement = steering.agreement(frames, cos, sin)
         closeness, sharp = spectra.closeness(agreement), ops.square(ops.square(agreement))
         evidence = ops.stop_gradient(ops.tanh(ops.sqrt(in_bands(mass * sharp) * (FRAMES * BINS / 25))))
         direct = ops.stop_gradient(ops.sigmoid(frames["direct"])) * unclaimed
@@ -118,10 +117,11 @@ class DirectionNetwork(Network):
         add, subtract, trust = _in_bins(revision)
         add = window["add"] + add + (trust + 1) * ops.log(ops.maximum(agreement, 0.02))
         weights, mass = _weights(add, window["subtract"] + subtract, unclaimed)
-        pooled = steering.pool(cross, weights)
+        pooled = steering.pool(frames, weights)
         fitted = steering.turned(rough, steering.newton_step(pooled, baselines, rough, cos, sin))
+        fitted = steering.in_front_of_line(fitted, layout)
 
-        wavefront = steering.wavefront(pooled, ops.sum(mass, 1), baselines, ops.stop_gradient(fitted), front)
+        wavefront = steering.wavefront(pooled, ops.sum(mass, 1), layout, ops.stop_gradient(fitted))
         turn, spread, presence, distance = self.run(self.verdict_stage, [summary, wavefront])
         direction = steering.turned(fitted, turn * 0.05)
         claimed = ops.square(ops.clip(agreement * 2 - 0.9, 0, 1))

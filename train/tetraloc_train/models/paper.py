@@ -7,7 +7,7 @@ import keras
 from keras import layers, ops
 
 from tetraloc.acoustics import WINDOW_SAMPLES
-from tetraloc.geometry.array import MICROPHONES
+from tetraloc.geometry.presets import TETRAHEDRON_M
 from tetraloc_train.models.blocks import LEARNED, Tensor
 from tetraloc_train.models.compact import compact_baseline
 from tetraloc_train.models.fast import BatchNormalization, Filters, Squeeze
@@ -74,6 +74,6 @@ _BODIES: dict[str, Callable[[Tensor, int | None], Tensor]] = {
 
 def network(name: str, first_taps: int | None, samples: int | None = WINDOW_SAMPLES) -> keras.Model:
     """Those that pool over all time take any length, with `samples` None."""
-    waveform = keras.Input((samples, MICROPHONES), name="waveform")
+    waveform = keras.Input((samples, len(TETRAHEDRON_M)), name="waveform")
     position = layers.Dense(3, name="position", dtype="float32")(_BODIES[name](waveform, first_taps))
     return keras.Model(waveform, position, name=f"{LEARNED}_{name.replace('-', '_')}")

@@ -1,14 +1,14 @@
-"""Fixed signal processing: the waveform to cross-spectra, and cues about which bins hold direct sound."""
+"""Fixed signal processing: the waveform to cross-spectra, and cues about which bins hold direct sound.
+
+One graph serves any number of microphones and pairs. They lie along an axis whose length nothing asks for.
+"""
 
 import numpy as np
 from keras import ops
 
-from tetraloc.geometry.array import MICROPHONES
 from tetraloc.locate.layout import BINS, FRAME_SAMPLES, STEP_SAMPLES
-from tetraloc_train.models.blocks import Tensor
+from tetraloc_train.models.blocks import Tensor, Tensors
 
-APART = range(1, MICROPHONES)
-PAIRS = [(first, first + apart) for apart in APART for first in range(MICROPHONES - apart)]
 OMEGA = (2 * np.pi * (np.arange(BINS) + 0.5) / FRAME_SAMPLES).astype("float32")  # radians a sample
 BANDS = 32  # the networks take four neighbouring bins at a step
 CUE_HISTORY = 4  # frames
@@ -27,13 +27,18 @@ def _kernels() -> np.ndarray:
 KERNELS = _kernels()
 
 
+def times(x: Tensor, matrix: np.ndarray) -> Tensor:
+    """`x @ matrix`. Keras's own asks for the shape of `x` as it runs, and XNNPACK then leaves the graph to LiteRT."""
+    product = ops.matmul(ops.reshape(x, (-1, len(matrix))), matrix)
+    return ops.reshape(product, (*(length or -1 for length in x.shape[:-1]), matrix.shape[1]))
+
+
 def analyse(waveform: Tensor) -> tuple[Tensor, Tensor]:
     """(batch, samples, channels) -> real and imaginary parts, each (batch, channels, frames, BINS)."""
-    steps = ops.reshape(
-        ops.transpose(waveform, (0, 2, 1)), (-1, waveform.shape[2], waveform.shape[1] // STEP_SAMPLES, STEP_SAMPLES)
-    )
+    batch, samples, _ = waveform.shape
+    steps = ops.reshape(ops.transpose(waveform, (0, 2, 1)), (batch, -1, samples // STEP_SAMPLES, STEP_SAMPLES))
     frames = ops.concatenate([steps[:, :, :-1], steps[:, :, 1:]], -1)
-    return ops.matmul(frames, KERNELS[:, :BINS]), ops.matmul(frames, KERNELS[:, BINS:])
+    return times(frames, KERNELS[:, :BINS]), times(frames, KERNELS[:, BINS:])
 
 
 def normalise(re: Tensor, im: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -47,11 +52,15 @@ def channel_mean(x: Tensor) -> Tensor:
     return ops.mean(x, 1)
 
 
-def cross_spectra(re: Tensor, im: Tensor) -> Tensor:
-    """-> (batch, MICROPHONES ** 2, frames, BINS): the pairs' real parts, their imaginary parts, and the powers."""
-    a, b = (ops.concatenate([x[:, :-apart] for apart in APART], 1) for x in (re, im))
-    c, d = (ops.concatenate([x[:, apart:] for apart in APART], 1) for x in (re, im))
-    return ops.concatenate([a * c + b * d, b * c - a * d, re * re + im * im], 1)
+def cross_spectra(re: Tensor, im: Tensor, first: Tensor, second: Tensor) -> Tensors:
+    """The pairs' `real` and `imaginary` parts, and the microphones' `powers`. Each is (batch, any, frames, BINS)."""
+    batch, _, frames, _ = re.shape
+    a, b, c, d = (
+        ops.reshape(ops.matmul(picks, ops.reshape(part, (batch, -1, frames * BINS))), (batch, -1, frames, BINS))
+        for picks in (first, second)
+        for part in (re, im)
+    )
+    return {"real": a * c + b * d, "imaginary": b * c - a * d, "powers": re * re + im * im}
 
 
 def closeness(coherence: Tensor) -> Tensor:
@@ -61,7 +70,7 @@ def closeness(coherence: Tensor) -> Tensor:
 
 def in_bands(x: Tensor) -> Tensor:
     """The mean of each band's bins, on the last axis."""
-    return ops.matmul(x, np.repeat(np.eye(BANDS, dtype="float32"), BINS // BANDS, 0) * (BANDS / BINS))
+    return times(x, np.repeat(np.eye(BANDS, dtype="float32"), BINS // BANDS, 0) * (BANDS / BINS))
 
 
 def cues(re: Tensor, im: Tensor, power: Tensor, spacing_m: Tensor) -> Tensor:

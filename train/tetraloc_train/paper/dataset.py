@@ -18,12 +18,12 @@ from rich.progress import track
 
 from tetraloc.acoustics import WINDOW_SAMPLES, Floats
 from tetraloc.errors import UserError
-from tetraloc.geometry.array import MICROPHONES
+from tetraloc.geometry.presets import TETRAHEDRON_M
 from tetraloc_train.paper.plan import Plan
 from tetraloc_train.simulate.corpus import Corpus
 
 FORMAT = 1
-ROW_BYTES = WINDOW_SAMPLES * MICROPHONES * 4
+ROW_BYTES = WINDOW_SAMPLES * len(TETRAHEDRON_M) * 4
 SHARD_ROWS = 64
 UNWRITTEN = -1  # in place of a row's checksum
 _work: tuple[Plan, Corpus]  # reaches the workers by fork, so the speech is in memory once
@@ -102,7 +102,7 @@ def _create(path: Path, plan: Plan, voices: Corpus) -> None:
         file.attrs.update(format=FORMAT, plan=json.dumps(asdict(plan)), voices=voices.fingerprint)
         file["conditions"], file["validation"] = conditions[rows % len(conditions)], plan.is_validation(rows)
         file["checksums"], file["labels"] = np.full(plan.rows, UNWRITTEN), np.zeros((plan.rows, 3), np.float32)
-        file.create_dataset("audio", (plan.rows, WINDOW_SAMPLES, MICROPHONES), np.float32)[-1] = 0
+        file.create_dataset("audio", (plan.rows, WINDOW_SAMPLES, len(TETRAHEDRON_M)), np.float32)[-1] = 0
     os.replace(partial, path)
 
 
@@ -114,7 +114,7 @@ def _opened(path: Path, mode: str) -> Iterator[h5py.File]:
                 raise UserError(f"{path} was made by a newer tetraloc. Upgrade this one.")
             rows = _plan_in(file).rows
             shapes = [file[name].shape for name in ("audio", "labels", "checksums")]
-            if shapes != [(rows, WINDOW_SAMPLES, MICROPHONES), (rows, 3), (rows,)]:
+            if shapes != [(rows, WINDOW_SAMPLES, len(TETRAHEDRON_M)), (rows, 3), (rows,)]:
                 raise ValueError("wrong shapes")
             yield file
     except BlockingIOError as error:

@@ -1,7 +1,6 @@
 """The entry point of a model file that holds one of the paper's networks."""
 
 from tetraloc.acoustics import WINDOW_SAMPLES
-from tetraloc.geometry.array import MICROPHONES
 from tetraloc.geometry.presets import TETRAHEDRON_M
 from tetraloc_train.export.graph import Graph, Signature
 from tetraloc_train.paper.runs import PaperRun
@@ -13,7 +12,7 @@ def position_graph(run: PaperRun) -> Graph:
     position = Signature(
         "Half a second at 16 kHz, without DC and with a mean square of 1, to metres from the array's centre.",
         lambda waveform: {"position": network.run(network, waveform)},
-        {"waveform": (WINDOW_SAMPLES, MICROPHONES)},
+        {"waveform": (WINDOW_SAMPLES, len(TETRAHEDRON_M))},
     )
     facts: dict[str, object] = {
         "kind": "position",

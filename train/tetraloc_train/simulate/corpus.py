@@ -1,8 +1,10 @@
 """Dry speech and noise from the user's folders, split so that no speaker or clip is in two parts."""
 
+import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -18,7 +20,7 @@ SUFFIXES = {".wav", ".flac", ".ogg", ".mp3"}
 SILENT_BELOW = 0.003  # of the loudest 20 ms, in power: -25 dB
 SHORTEST_SAMPLES = 3000
 MOST_SAMPLES = 20 * 3600 * RATE_HZ  # 4.6 GB in memory; a larger corpus is sampled
-WORD_SAMPLES = 2 * RATE_HZ
+WORD_SAMPLES, PIECE_SAMPLES = 2 * RATE_HZ, 5 * RATE_HZ
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,15 @@ class Corpus:
             where = ", ".join(map(str, speech))
             raise UserError(f"No speech for the {part} part in {where}. Give audio of at least three speakers.")
         files = _audio_files(noise)
-        noises = _clips(_part_of(files, [path.stem for path in files], part))
+        noises = _clips(_part_of(files, [speaker_of(path) for path in files], part))
         words = [clip for clip in voices if len(clip) < WORD_SAMPLES]
         sentences = [clip for clip in voices if len(clip) >= WORD_SAMPLES]
         return cls(words or sentences, sentences or words, noises)
+
+    def in_pieces(self) -> "Corpus":
+        """With long sentences cut up, so that each voice is drawn about as often as it is long."""
+        pieces = (np.array_split(clip, math.ceil(len(clip) / PIECE_SAMPLES)) for clip in self.sentences)
+        return replace(self, sentences=list(chain.from_iterable(pieces)))
 
     @property
     def fingerprint(self) -> int:

@@ -1,32 +1,37 @@
 """Training examples: windows of talkers and noise in random rooms, with their answers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import soxr
 from numpy.random import Generator
 
 from tetraloc.acoustics import HOP_SAMPLES, RATE_HZ, WINDOW_SAMPLES, Floats
-from tetraloc.geometry import Geometry
+from tetraloc.geometry import Geometry, unit
 from tetraloc.locate.layout import SPAN_SAMPLES
 from tetraloc_train.simulate import sounds
 from tetraloc_train.simulate.corpus import Corpus
 from tetraloc_train.simulate.paths import EARLY_SAMPLES, convolve
 from tetraloc_train.simulate.scenes import Source, TrueScene
-from tetraloc_train.simulate.variety import random_scene
+from tetraloc_train.simulate.variety import beside_array, random_scene
 
 DRY_SAMPLES = 16384
 RESPONSE_SAMPLES = 6750  # 0.42 s: the longest that leaves a whole span from one transform of DRY_SAMPLES
 AUDIBLE = 0.01  # a talker counts when the window holds this share of their usual power
-TALKERS = 2
+TALKERS = 3
+WALKED_RESPONSES = 5  # over a span
+FAN_SHARE = 0.1  # of the rooms have one or two beside the array
 NARROW_SHARE = 0.05
-CASTS = {  # what plays from the two places in a room, and how often
-    ("speech", None): 0.45,
-    ("speech", "speech"): 0.14,
-    ("speech", "noise"): 0.2,
-    ("noise", None): 0.2,
-    (None, None): 0.01,
+CASTS = {  # what plays from the places in a room, and how often
+    ("speech",): 0.39,
+    ("speech", "speech"): 0.12,
+    ("speech", "speech", "speech"): 0.04,
+    ("speech", "noise"): 0.19,
+    ("speech", "speech", "noise"): 0.02,
+    ("noise",): 0.2,
+    ("noise", "noise"): 0.03,
+    (): 0.01,
 }
 
 
@@ -45,10 +50,31 @@ def examples(rng: Generator, corpus: Corpus, per_scene: int) -> Iterator[Example
     """Without end. A room response costs as much as several windows, so each room gives `per_scene`."""
     while True:
         scene, sources = random_scene(rng, TALKERS)
-        responses = [_response_with_direct(rng, scene, source) for source in sources]
+        responses = [_responses_on_the_way(rng, scene, source) for source in sources]
+        fan_count = rng.integers(1, 3) if scene.furniture and rng.random() < FAN_SHARE else 0
+        fans = [_response_with_direct(rng, scene, beside_array(rng, scene)) for _ in range(fan_count)]
         for turn in range(per_scene):
-            order = slice(None, None, -1 if turn % 2 else 1)
-            yield _example(rng, corpus, scene, sources[order], responses[order])
+            order = np.roll(range(TALKERS), turn).tolist()
+            yield _example(rng, corpus, scene, [sources[i] for i in order], [responses[i] for i in order], fans)
+
+
+def _responses_on_the_way(rng: Generator, scene: TrueScene, source: Source) -> list[Floats]:
+    """Evenly over a span, with the source's own position at the middle of its window. One, if it keeps still."""
+    if not source.speed_m_s:
+        return [_response_with_direct(rng, scene, source)]
+    times_s = (np.linspace(-SPAN_SAMPLES, 0, WALKED_RESPONSES) + WINDOW_SAMPLES / 2) / RATE_HZ
+    way_m = source.position_m + times_s[:, None] * source.speed_m_s * unit(source.facing * [1, 1, 0])
+    seed = rng.integers(2**32)  # the same furniture all along
+    steps = (replace(source, position_m=at_m) for at_m in way_m)
+    return [_response_with_direct(np.random.default_rng(seed), scene, step) for step in steps]
+
+
+def _heard(dry: Floats, responses: list[Floats]) -> Floats:
+    """The span, fading from each response to the next."""
+    if len(responses) == 1:
+        return convolve(dry, responses[0])[-SPAN_SAMPLES:]
+    progress = np.linspace(0, len(responses) - 1, SPAN_SAMPLES, dtype=np.float32)[:, None]
+    return np.sum([_heard(dry, [each]) * (1 - np.abs(progress - i)).clip(0) for i, each in enumerate(responses)], 0)
 
 
 def _response_with_direct(rng: Generator, scene: TrueScene, source: Source) -> Floats:
@@ -61,24 +87,32 @@ def _response_with_direct(rng: Generator, scene: TrueScene, source: Source) -> F
 
 
 def _example(
-    rng: Generator, corpus: Corpus, scene: TrueScene, sources: list[Source], responses: list[Floats]
+    rng: Generator,
+    corpus: Corpus,
+    scene: TrueScene,
+    sources: list[Source],
+    responses: list[list[Floats]],
+    fans: list[Floats],
 ) -> Example:
     as_in_paper = scene.furniture is None and rng.random() < 0.7
-    cast = ("speech", None) if as_in_paper else list(CASTS)[rng.choice(len(CASTS), p=list(CASTS.values()))]
+    cast = ("speech",) if as_in_paper else list(CASTS)[rng.choice(len(CASTS), p=list(CASTS.values()))]
     mixed = np.zeros((SPAN_SAMPLES, len(scene.microphones_m) + 1), np.float32)  # the last is the direct sound
     spoke, speaking = np.zeros(TALKERS), np.zeros(TALKERS)
-    for index, (role, response) in enumerate(zip(cast, responses, strict=True)):
+    for index, (role, way) in enumerate(zip(cast, responses, strict=False)):
         gain = 10 ** (rng.normal(-2, 5) / 20) if index else 1.0
         if role == "speech":
             dry = _speech(rng, corpus, as_in_paper)
             spoke[index], speaking[index] = (np.mean(dry[-n:] ** 2) > AUDIBLE for n in (WINDOW_SAMPLES, HOP_SAMPLES))
-            mixed += gain * convolve(dry, response)[-SPAN_SAMPLES:]
-        elif role == "noise":
-            wet = convolve(sounds.household_noise(rng, corpus, DRY_SAMPLES), response[:-1])[-SPAN_SAMPLES:]
+            mixed += gain * _heard(dry, way)
+        else:
+            wet = convolve(sounds.household_noise(rng, corpus, DRY_SAMPLES), way[0][:-1])[-SPAN_SAMPLES:]
             mixed[:, :-1] += wet * (gain / max(wet.std(), 0.1))
+    for response in fans:
+        wet = convolve(sounds.fan(rng, DRY_SAMPLES), response[:-1])[-SPAN_SAMPLES:]
+        mixed[:, :-1] += wet * (10 ** (rng.normal(-5, 6) / 20) / wet.std())
     snr_db = -4 + 58 * rng.random() ** 1.4 if as_in_paper else rng.triangular(0, 18, 55)
     level = mixed[-WINDOW_SAMPLES:, :-1].std() if as_in_paper else 1.0
-    mixed[:, :-1] += _ambience(rng, corpus, responses[1], as_in_paper) * (level * 10 ** (-snr_db / 20))
+    mixed[:, :-1] += _ambience(rng, corpus, responses[-1][0], as_in_paper) * (level * 10 ** (-snr_db / 20))
     if rng.random() < NARROW_SHARE:
         mixed = _narrowed(rng, mixed)
     mixed *= 10 ** rng.uniform(-3, -1.2)

@@ -59,12 +59,14 @@ def install(
 ) -> TrueScene:
     """Mount an array in `room`, furnish the room around it, and measure both as a user would."""
     mount = str(rng.choice(style.mounts))
-    is_flat = Array(microphones_m).is_flat
-    upright = mount == "wall" and is_flat
+    array = Array(microphones_m)
+    is_flat, upright = array.is_flat, mount == "wall" and array.is_flat and not array.is_line
     turn = rotation_matrix(0, 90, 0) @ rotation_matrix(rng.uniform(0, 360), 0, 0)
-    told_m = microphones_m @ (turn if upright else rotation_matrix(rng.uniform(0, 360), 0, 0)).T
+    told_m: Floats = microphones_m @ (turn if upright else rotation_matrix(rng.uniform(0, 360), 0, 0)).T
     clearance_m = np.abs(told_m).max(0) + (rng.uniform(0.01, 0.04) if is_flat else rng.uniform(0.04, 0.25))
     centre_m = _mounting_point(rng, room, mount, clearance_m)
+    if array.is_line:
+        told_m = _along_nearest_wall(rng, array, room, centre_m)
     furniture = Furniture(
         style.blocked,
         style.displaced_m,
@@ -109,6 +111,12 @@ def talker(rng: Generator, scene: TrueScene) -> Source:
 def any_facing(rng: Generator) -> Floats:
     heading = rng.uniform(0, 2 * np.pi)
     return unit([np.cos(heading), np.sin(heading), rng.normal(0, 0.15)])
+
+
+def _along_nearest_wall(rng: Generator, line: Array, room: TrueRoom, centre_m: Floats) -> Floats:
+    nearest = np.minimum(centre_m, room.size_m - centre_m)[:2].argmin()
+    heading_deg = 90 * (nearest == 0) + 180 * rng.integers(2) + rng.normal(0, 4)
+    return line.offsets_m @ line.axes.T * [1, 0, 0] @ rotation_matrix(heading_deg, 0, 0).T
 
 
 def _room(rng: Generator, style: HomeStyle) -> TrueRoom:

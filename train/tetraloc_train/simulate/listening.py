@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 from scipy import signal
-from scipy.spatial.distance import pdist
 
 from tetraloc.acoustics import RATE_HZ, Floats
 from tetraloc.geometry.presets import TETRAHEDRON_M
-from tetraloc_train.simulate import homes, sounds, variety
+from tetraloc_train.simulate import arrays, homes, sounds
 from tetraloc_train.simulate.corpus import Corpus
 from tetraloc_train.simulate.paths import convolve
 from tetraloc_train.simulate.scenes import NoPlaceError, Source, TrueScene
@@ -21,8 +20,6 @@ STYLE = homes.HomeStyle(
     rt60_s=(0.15, 0.9),
     mounts=("table", "table", "shelf", "ceiling", "stand", "stand", "wall"),
 )
-MOST_MICROPHONES = 8
-SPACING_M = (0.03, 0.3)
 RESPONSE_SAMPLES = 8192
 TALKERS = 3
 SPEECH_DBFS = (-50, -20)
@@ -41,18 +38,7 @@ class Installation:
 
 
 def any_array(rng: Generator) -> Floats:
-    """Half are those of training. The rest have four to eight microphones: a ring, a line, flat or solid."""
-    if rng.random() < 0.5:
-        return variety.random_array(rng)
-    count, shape = rng.integers(4, MOST_MICROPHONES + 1), rng.choice(["ring", "line", "flat", "solid"])
-    turns = 2 * np.pi * np.arange(count) / count
-    while True:
-        points_m = rng.normal(size=(count, 3)) * [1, shape != "line", shape == "solid"]
-        if shape == "ring":
-            points_m = np.stack([np.cos(turns), np.sin(turns), 0 * turns], 1)
-        points_m *= rng.uniform(2 * SPACING_M[0], SPACING_M[1]) / pdist(points_m).max()
-        if pdist(points_m).min() >= SPACING_M[0] * (0.5 if shape == "line" else 1):
-            return points_m - (points_m.max(0) + points_m.min(0)) / 2
+    return arrays.compact(rng) if rng.random() < 0.5 else arrays.of_any_shape(rng)
 
 
 def installation(rng: Generator, microphones_m: Floats) -> Installation:

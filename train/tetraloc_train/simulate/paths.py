@@ -8,6 +8,7 @@ from scipy import fft
 
 from tetraloc.acoustics import RATE_HZ, SPEED_OF_SOUND_M_S, Floats
 from tetraloc.geometry import unit
+from tetraloc_train.simulate.housing import around_body
 
 BANDS_HZ = np.array([250, 1000, 3000, 8000])  # gains are given here and interpolated between
 LEAD_SAMPLES = 40  # room for the ringing before an arrival; pyroomacoustics leaves the same
@@ -30,11 +31,19 @@ class Paths:
 
 
 def response(
-    paths: Paths, microphones_m: Floats, samples: int, sound_m_s: float = SPEED_OF_SOUND_M_S, cardioid: bool = False
+    paths: Paths,
+    microphones_m: Floats,
+    samples: int,
+    sound_m_s: float = SPEED_OF_SOUND_M_S,
+    cardioid: bool = False,
+    housing: float = 0.0,
 ) -> Floats:
     """The impulse response at each microphone; cardioids face outwards. -> (microphones, samples), float32."""
     squared = (paths.image_m**2).sum(1) - 2 * microphones_m @ paths.image_m.T + (microphones_m**2).sum(1)[:, None]
-    length_m = np.sqrt(squared)
+    length_m, gain = np.sqrt(squared), paths.gain[None]
+    if housing:
+        detour_m, shade = around_body(paths.image_m, microphones_m, housing, BANDS_HZ)
+        length_m, gain = length_m + detour_m, gain * shade
     delay = length_m * (RATE_HZ / sound_m_s) + LEAD_SAMPLES
     pickup = (0.5 + 0.5 * unit(microphones_m) @ unit(paths.image_m).T if cardioid else 1) / length_m
     latest = delay.max(0)
@@ -44,7 +53,7 @@ def response(
     out = np.zeros((len(microphones_m), samples), np.float32)
     for chosen, span, oversampling in ((early, early_samples, 8), (late, samples, 2)):
         if chosen.any():
-            out[:, :span] += _impulses(delay[:, chosen], pickup[:, chosen], paths.gain[chosen], span, oversampling)
+            out[:, :span] += _impulses(delay[:, chosen], pickup[:, chosen], gain[:, chosen], span, oversampling)
     return out
 
 
@@ -55,7 +64,8 @@ def _impulses(delay: Floats, pickup: Floats, gain: Floats, samples: int, oversam
     part = delay * oversampling - whole
     index = (np.stack([whole, whole + 1]) + points * np.arange(microphones)[:, None]).ravel()
     share = np.stack([1 - part, part]) * pickup
-    grid = np.array([np.bincount(index, (share * band).ravel(), microphones * points) for band in gain.T], np.float32)
+    bands = gain.transpose(2, 0, 1)
+    grid = np.array([np.bincount(index, (share * band).ravel(), microphones * points) for band in bands], np.float32)
     spectra = fft.rfft(grid.reshape(-1, microphones, points))[..., : samples // 2 + 1]
     return fft.irfft((spectra * _band_filters(samples, oversampling)).sum(0), samples)
 

@@ -21,6 +21,7 @@ _EVERY_WAY = unit(np.random.default_rng(0).normal(size=(200, 3)))
 class Source:
     position_m: Floats  # from the room's corner
     facing: Floats = field(default_factory=lambda: OMNIDIRECTIONAL)  # see furniture.voice_gain
+    speed_m_s: float = 0.0  # at which it goes the way that it faces. Only training examples move it
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class TrueScene:
     gains: Floats = field(default_factory=lambda: np.ones(1))  # of each microphone, or one for all
     sound_m_s: float = SPEED_OF_SOUND_M_S
     cardioid: bool = False
+    housing: float = 0.0  # how solid a body the microphones lie on, from 0 to 1
     is_open_behind: bool = False  # talkers may be on either side of a flat array
 
     def paths(self, rng: Generator, source: Source, samples: int) -> Paths:
@@ -55,7 +57,7 @@ class TrueScene:
 
     def render(self, paths: Paths, samples: int) -> Floats:
         """-> (microphones, samples), float32."""
-        heard = response(paths, self.microphones_m, samples, self.sound_m_s, self.cardioid)
+        heard = response(paths, self.microphones_m, samples, self.sound_m_s, self.cardioid, self.housing)
         return heard * self.gains[:, None].astype(np.float32)
 
     def response(self, rng: Generator, source: Source, samples: int = RESPONSE_SAMPLES) -> Floats:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy import fft, signal
 
 from tetraloc.acoustics import RATE_HZ, Floats
-from tetraloc.geometry.array import MICROPHONES
+from tetraloc.geometry.array import FEWEST_MICROPHONES
 from tetraloc_train.simulate.corpus import Corpus
 
 
@@ -32,7 +32,7 @@ def running_speech(rng: Generator, corpus: Corpus, samples: int) -> Floats:
     return np.concatenate([part[:samples] for part in parts])[:samples]
 
 
-def steady_noise(rng: Generator, samples: int, channels: int = MICROPHONES, slope: float = 1.0) -> Floats:
+def steady_noise(rng: Generator, samples: int, channels: int = FEWEST_MICROPHONES, slope: float = 1.0) -> Floats:
     """Independent in each channel, with power falling as frequency ** -slope: 1 is pink. -> (samples, channels)."""
     pool = _noise_pool(slope, max(2**21, 2 ** (8 * samples).bit_length()))
     stride = len(pool) // channels  # a stretch each, so that no channel is a delayed copy of another
@@ -60,6 +60,10 @@ def household_noise(rng: Generator, corpus: Corpus, samples: int) -> Floats:
         else rng.integers(len(clip) - span)
     )
     return coloured(rng, at_speed(excerpt(clip, int(start), span), speed, samples))
+
+
+def fan(rng: Generator, samples: int) -> Floats:
+    return coloured(rng, _hum(rng, samples))
 
 
 def at_speed(sound: Floats, speed: float, samples: int) -> Floats:

@@ -1,19 +1,19 @@
 """The rooms and arrays that the networks learn from: wider in every way than those that they are tested in."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial.distance import pdist
-from scipy.spatial.transform import Rotation
 
-from tetraloc.acoustics import Floats
-from tetraloc.geometry.array import MICROPHONES
-from tetraloc.geometry.presets import PRESETS, TETRAHEDRON_M
-from tetraloc_train.simulate import homes, paper
+from tetraloc.geometry import unit
+from tetraloc_train.simulate import arrays, homes, paper
 from tetraloc_train.simulate.homes import HomeStyle
 from tetraloc_train.simulate.scenes import NoPlaceError, Source, TrueScene
 
-EMPTY_BOX_SHARE = 0.27
-SPACING_M = (0.03, 0.15)
+EMPTY_BOX_SHARE = 0.22
+HALL_SHARE, HOUSED_SHARE = 0.13, 0.12  # of the other rooms
+WALKER_SHARE = 0.12  # of the talkers who have space
+BESIDE_M = (0.12, 0.5)
 
 
 def random_scene(rng: Generator, sources: int) -> tuple[TrueScene, list[Source]]:
@@ -22,23 +22,6 @@ def random_scene(rng: Generator, sources: int) -> tuple[TrueScene, list[Source]]
             return _empty_box(rng, sources) if rng.random() < EMPTY_BOX_SHARE else _lived_in(rng, sources)
         except NoPlaceError:
             continue
-
-
-def random_array(rng: Generator) -> Floats:
-    """Microphones around their centre. Flat ones lie level."""
-    kind = rng.choice(["tetrahedron", "solid", "preset", "flat"], p=[0.45, 0.3, 0.13, 0.12])
-    if kind == "tetrahedron":
-        return TETRAHEDRON_M if rng.random() < 0.7 else Rotation.random(rng=rng).apply(TETRAHEDRON_M)
-    if kind == "preset":
-        return list(PRESETS.values())[rng.integers(1, len(PRESETS))].microphones_m * rng.uniform(0.95, 1.3)
-    axes = 3 if kind == "solid" else 2
-    while True:
-        points_m = rng.normal(size=(MICROPHONES, 3)) * (np.arange(3) < axes)
-        points_m -= points_m.mean(0)
-        points_m *= rng.uniform(0.05, SPACING_M[1]) / pdist(points_m).max()
-        extents_m = np.linalg.svd(points_m, compute_uv=False)
-        if pdist(points_m).min() >= SPACING_M[0] and extents_m[axes - 1] > 0.25 * extents_m[0]:
-            return points_m
 
 
 def _empty_box(rng: Generator, sources: int) -> tuple[TrueScene, list[Source]]:
@@ -51,7 +34,7 @@ def _empty_box(rng: Generator, sources: int) -> tuple[TrueScene, list[Source]]:
     scene = paper.paper_scene(size_m, rng.uniform(0.08, 1.0) if kind == "any" else rng.uniform(0.3, 0.95))
     if kind == "any" and rng.random() < 0.5:
         exact = HomeStyle(mounts=("stand",), blocked=0, displaced_m=0, scatterers=0, tape_error_m=0.003)
-        scene = homes.install(rng, scene.room, exact, random_array(rng))
+        scene = homes.install(rng, scene.room, exact, arrays.for_training(rng))
     return scene, [Source(scene.place(rng)) for _ in range(sources)]
 
 
@@ -76,14 +59,31 @@ def _lived_in(rng: Generator, sources: int) -> tuple[TrueScene, list[Source]]:
         gain_error_db=rng.uniform(0, 1.2) if rng.random() < 0.88 else rng.uniform(1, 5),
         celsius=(13, 32),
     )
-    scene = homes.home_scene(rng, style, random_array(rng))
-    return scene, [_speaker(rng, scene) for _ in range(sources)]
+    is_hall = rng.random() < HALL_SHARE
+    if is_hall:  # large and dry, where a far talker sounds like a near one
+        style = replace(style, smallest_m=(6, 4.5, 2.4), largest_m=(13, 10, 4.5), rt60_s=(0.12, 0.45))
+    scene = homes.home_scene(rng, style, arrays.for_training(rng))
+    if not scene.told.array.is_line and rng.random() < HOUSED_SHARE:
+        scene = replace(scene, housing=rng.uniform(0.3, 1))
+    return scene, [_speaker(rng, scene, is_hall) for _ in range(sources)]
 
 
-def _speaker(rng: Generator, scene: TrueScene) -> Source:
+def beside_array(rng: Generator, scene: TrueScene) -> Source:
+    """Where a fan may be: on the same table or shelf."""
+    while True:
+        position_m = scene.centre_m + unit(rng.normal(size=3) * [1, 1, 0.25]) * rng.uniform(*BESIDE_M)
+        clear_m = np.linalg.norm(position_m - scene.centre_m - scene.microphones_m, axis=1).min()
+        if clear_m > 0.05 and scene.room.holds(position_m, 0.01):
+            return Source(position_m)
+
+
+def _speaker(rng: Generator, scene: TrueScene, is_hall: bool) -> Source:
     """Mostly adults; also children, people lying down and loudspeakers."""
-    heights_m = (1.0, 1.8) if rng.random() < 0.85 else (0.3, 2.2)
-    position_m = scene.place(rng, heights_m, (0.3, 9.0 if rng.random() < 0.8 else 2.5), margin_m=0.2)
+    heights_m = (1.0, 1.8) if rng.random() < 0.85 else (0.12, 2.2)
+    reach_m = (2.5, 8.5) if is_hall and rng.random() < 0.6 else (0.3, 9.0 if rng.random() < 0.8 else 2.5)
+    position_m = scene.place(rng, heights_m, reach_m, margin_m=0.2)
     towards = scene.centre_m - position_m
-    facing = towards / np.linalg.norm(towards) if rng.random() < 0.15 else homes.any_facing(rng)
-    return Source(position_m, facing * rng.uniform(0.3, 1.25))
+    facing = towards / np.linalg.norm(towards) if rng.random() < 0.15 + 0.25 * is_hall else homes.any_facing(rng)
+    has_space = np.linalg.norm(towards) > 0.8 and scene.room.holds(position_m, 0.5)
+    speed_m_s = rng.uniform(0.3, 1.2) if has_space and rng.random() < WALKER_SHARE else 0.0
+    return Source(position_m, facing * rng.uniform(0.3, 1.25), speed_m_s)

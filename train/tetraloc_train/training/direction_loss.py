@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from keras import ops
 
+from tetraloc.locate.direction import array_inputs
 from tetraloc.locate.layout import COARSE_DISTANCES_M, FRAMES, TAILS
 from tetraloc_train.models import spectra, steering
 from tetraloc_train.models.blocks import Tensor
 from tetraloc_train.models.direction import DirectionNetwork, Tensors
-from tetraloc_train.simulate.examples import Example
+from tetraloc_train.simulate.examples import TALKERS, Example
 
 FOUND_DEG = 20.0  # a peak this near to a talker is that talker
 REACHABLE_COS = np.cos(np.radians(35))  # and one this near can learn to turn to them
@@ -21,13 +22,13 @@ def batch_of(examples: Sequence[Example]) -> dict[str, np.ndarray]:
         "waveform": [e.waveform for e in examples],
         "direct": [e.waveform[:, 0] if e.direct is None else e.direct for e in examples],
         "knows_direct": [e.direct is not None for e in examples],
-        "microphones": [e.told.microphones_m for e in examples],
-        "front": [e.told.front for e in examples],
         # In the told axes: the audio cannot reveal that the array is askew.
         "talkers": [e.talkers_m @ e.twist for e in examples],
         "spoke": [e.spoke for e in examples],
         "speaking": [e.speaking for e in examples],
     }
+    told = [array_inputs(e.told) for e in examples]
+    columns |= {name: [each[name] for each in told] for name in told[0]}
     return {name: np.array(column, "float32") for name, column in columns.items()}
 
 
@@ -66,7 +67,9 @@ def _direct_loss(logits: Tensor, batch: Tensors) -> Tensor:
 
 def _peak_losses(peak: Tensors, batch: Tensors, sought: Tensor) -> tuple[Tensors, Tensor]:
     """Any talker who is still `sought` is a right answer. Also returns who is sought after this peak."""
-    truths = steering.unit(batch["talkers"])
+    layout = steering.Layout.of(batch)
+    each_talker = layout._replace(front=layout.front[:, None], aside=layout.aside[:, None])
+    truths = steering.in_front_of_line(steering.unit(batch["talkers"]), each_talker)  # as far as they can be heard
     near = ops.exp((ops.matmul(truths, steering.DIRECTIONS.T) - 1) * 150)
     sharpness = 30 / (ops.stop_gradient(ops.max(peak["map"], -1, keepdims=True)) * 0.8 + 0.2)
     on_map = ops.logsumexp(
@@ -74,12 +77,13 @@ def _peak_losses(peak: Tensors, batch: Tensors, sought: Tensor) -> tuple[Tensors
     )
 
     cosines = steering.dot(truths, peak["rough"][:, None])[..., 0] + 3 * (batch["spoke"] - 1)
-    chosen = ops.one_hot(ops.argmax(cosines, -1), 2)
+    chosen = ops.one_hot(ops.argmax(cosines, -1), TALKERS)
     talker_m = ops.sum(batch["talkers"] * chosen[..., None], 1)
     is_sought = ops.sum(sought * chosen, -1)
     reachable = ops.cast(ops.max(cosines, -1) > REACHABLE_COS, "float32") * is_sought
     truth, direction = steering.unit(talker_m), peak["direction"]
-    found = ops.cast(steering.dot(truth, direction)[:, 0] > np.cos(np.radians(FOUND_DEG)), "float32") * is_sought
+    nearness = steering.dot(*(steering.in_front_of_line(each, layout) for each in (truth, direction)))[:, 0]
+    found = ops.cast(nearness > np.cos(np.radians(FOUND_DEG)), "float32") * is_sought
     axes = steering.tangents(ops.stop_gradient(direction))
     miss = ops.concatenate([steering.dot(truth - direction, axis) for axis in axes], -1)
 

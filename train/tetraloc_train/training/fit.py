@@ -1,5 +1,6 @@
 """Train the default model: first the direction network, then the echo network behind it."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from tetraloc_train.models.blocks import Network
 from tetraloc_train.models.direction import DirectionNetwork
 from tetraloc_train.models.echo import EchoNetwork
 from tetraloc_train.models.shape import Shape
+from tetraloc_train.simulate.examples import Example
 from tetraloc_train.splits import TRAINING_SPLIT, TUNING_SPLIT
 from tetraloc_train.training.averaged import Batch, Schedule, train
 from tetraloc_train.training.direction_loss import batch_of, direction_losses
@@ -54,10 +56,17 @@ def _validation_rng() -> Generator:
     return np.random.default_rng([TUNING_SPLIT, 0])
 
 
+def _rows_alike(rng: Generator, made: list[Example]) -> np.ndarray:
+    """The examples' indices in shuffled batches, each of one number of microphones. A last one repeats some."""
+    counts = np.array([example.told.array.count for example in made])
+    groups = (rng.permutation(np.flatnonzero(counts == count)) for count in np.unique(counts))
+    return rng.permutation(np.concatenate([np.resize(each, (math.ceil(len(each) / BATCH), BATCH)) for each in groups]))
+
+
 def fit_direction(run: Run, schedule: Schedule) -> None:
     def batches(rng: Generator, material: Material, count: int, per_room: int) -> Iterator[Batch]:
         made = list(islice(material.examples(rng, per_room), count * BATCH))
-        return (batch_of([made[i] for i in row]) for row in rng.permutation(len(made)).reshape(count, BATCH))
+        return (batch_of([made[i] for i in row]) for row in _rows_alike(rng, made)[:count])
 
     train(
         run.network("direction", DirectionNetwork),

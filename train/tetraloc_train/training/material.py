@@ -46,4 +46,4 @@ def materials(
             held_out.parent.mkdir(parents=True, exist_ok=True)
             write_labels([label for take in parts[1] for label in take.labels], held_out)
     training, validation = Corpus.load(speech, noise, "train"), Corpus.load(speech, noise, "validation")
-    return Material(training, recorded[0]), Material(validation, recorded[1])
+    return Material(training.in_pieces(), recorded[0]), Material(validation, recorded[1])

@@ -72,6 +72,8 @@ def calibrate(settings: Settings, takes: Sequence[Take], model: Model) -> Calibr
     traces = [_echoes(localizer.geometry, *parts) for parts in zip(heard, peaks, spoken, strict=True)]
     height_m, ceiling_m = fit_heights(localizer.geometry, [take.mouth_m for take in takes], directions, traces)
     assert settings.array.position and settings.room.size
+    if localizer.geometry.array.is_line:  # it hears no elevation, which the fit of the heights rests on
+        height_m, ceiling_m = settings.array.position[2], settings.room.size[2]
     fitted = changed(
         oriented,
         array={"position": (*settings.array.position[:2], height_m)},

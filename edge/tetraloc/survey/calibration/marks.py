@@ -20,6 +20,7 @@ REACH_SLACK_M = 0.4
 BEARING_STEP_DEG = 10
 WALL_CLEARANCE_M = 0.5
 NEAREST_M = 0.5
+BEFORE_LINE = 0.45  # the cosine of the angle from its front. It hears bearings poorly near its ends
 NARROWEST_SPREAD_DEG = 20
 
 Point = tuple[float, float, float]
@@ -56,6 +57,9 @@ def suggested_places(geometry: Geometry) -> list[Point]:
     assert geometry.room is not None
     spans_m = [np.arange(WALL_CLEARANCE_M, side - WALL_CLEARANCE_M + 0.01, 0.1) for side in geometry.room.size_m[:2]]
     spots_m = np.stack(np.meshgrid(*spans_m), -1).reshape(-1, 2)
+    if geometry.array.is_line:
+        spots_m = spots_m[np.argsort(-(ahead := unit(spots_m - geometry.centre_m[:2]) @ geometry.front[:2]))]
+        spots_m = spots_m[: max(np.sum(ahead > BEFORE_LINE), 1)]
     offsets_m = (spots_m - geometry.centre_m[:2]) @ [1, 1j]
     misses_m, bearings_deg = np.abs(np.abs(offsets_m) - REACH_M), np.angle(offsets_m, deg=True)
     usable = np.argsort(misses_m, kind="stable")[: np.sum(misses_m < misses_m.min() + REACH_SLACK_M)]

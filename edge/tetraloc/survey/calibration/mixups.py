@@ -7,7 +7,6 @@ other marks. Each explanation has a cost in nats: for the misses that it leaves,
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import permutations
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from tetraloc.acoustics import Floats
 from tetraloc.errors import UserError
 from tetraloc.geometry import Geometry, rotation_matrix, unit
 from tetraloc.survey.calibration.marks import Marks
-from tetraloc.survey.calibration.wiring import are_alike
+from tetraloc.survey.calibration.wiring import are_alike, likely_orders
 
 # How far a take is off although nothing is mixed up, as the scale of a Student's t.
 MOUTH_ERROR_M = 0.06
@@ -145,7 +144,7 @@ def _symmetries(microphones_m: Floats) -> list[Floats]:
     """The turns and mirror images of the array that another order of its channels gives, the identity first."""
     offsets_m = microphones_m - microphones_m.mean(0)
     found: list[Floats] = [np.eye(3)]
-    for order in list(permutations(range(len(offsets_m))))[1:]:
+    for order in likely_orders(microphones_m)[1:]:
         left, _, right = np.linalg.svd(offsets_m.T @ offsets_m[list(order)])
         if are_alike(offsets_m @ left @ right, offsets_m[list(order)]):
             found.append(left @ right)

@@ -74,7 +74,7 @@ def _try(wiring: Wiring, heard: Floats, marks_m: Floats, geometry: Geometry) -> 
     front = replace(geometry, array=geometry.array.turned(wiring.turn)).front
     heard = heard @ wiring.turn.T
     heard -= 2 * (heard @ front).clip(max=0)[:, None] * front  # a tilt can bring a flat array's other side forward
-    turn, miss_deg = best_turn(heard, marks_m, wiring.tilted)
+    turn, miss_deg = best_turn(heard, marks_m, wiring.tilted, geometry.array.is_line)
     return _Trial(wiring, turn @ wiring.turn, heard @ turn.T, miss_deg)
 
 

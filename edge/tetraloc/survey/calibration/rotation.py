@@ -14,7 +14,7 @@ HEIGHTS_OFF_M = np.arange(-6, 7) / 20
 HEIGHT_PRICE_DEG_PER_M = 5.0
 
 
-def best_turn(heard: Floats, marks_m: Floats, tilted: bool) -> tuple[Floats, float]:
+def best_turn(heard: Floats, marks_m: Floats, tilted: bool, is_line: bool) -> tuple[Floats, float]:
     """(n, 3) directions, and marks from the array's centre -> the turn, and its mean miss in degrees, with prices."""
     misses = []
     for higher_m in HEIGHTS_OFF_M:
@@ -22,7 +22,7 @@ def best_turn(heard: Floats, marks_m: Floats, tilted: bool) -> tuple[Floats, flo
         heading = rotation_matrix(best_heading_deg(heard, marked), 0, 0)
         left, _, right = np.linalg.svd(marked.T @ heard)  # Kabsch
         free = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
-        for turn, price in [(free, WORTH_TILTING_DEG)] if tilted else [(heading, 0.0), (free, WORTH_TILTING_DEG)]:
+        for turn, price in [(heading, 0.0)] * (not tilted) + [(free, WORTH_TILTING_DEG)] * (not is_line):
             price += abs(higher_m) * HEIGHT_PRICE_DEG_PER_M
             misses.append((turn, float(angle_deg(heard @ turn.T, marked).mean() + price)))
     return min(misses, key=lambda miss: miss[1])

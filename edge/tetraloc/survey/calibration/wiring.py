@@ -11,7 +11,8 @@ from itertools import combinations, permutations, product
 import numpy as np
 
 from tetraloc.acoustics import RATE_HZ, SPEED_OF_SOUND_M_S, Floats
-from tetraloc.geometry import rotation_matrix
+from tetraloc.geometry import Array, rotation_matrix
+from tetraloc.geometry.array import FEWEST_MICROPHONES
 
 FRAME_SAMPLES = 256
 OVERSAMPLING = 8
@@ -21,6 +22,7 @@ TILT_STEP_DEG = 12
 SAME_WITHIN = 0.4  # of the array's radius: wirings that put every channel this close are one
 CONTENDER = 0.7  # of the best score. A table's echo can outvote the voice, so the model has the last word
 MOST_CONTENDERS = 3
+MOST_REVERSED = 2  # channels, which for four is any
 HEADING_WAS_RIGHT_DEG = 20
 
 
@@ -49,7 +51,7 @@ def likely_wirings(microphones_m: Floats, directions: Floats, correlations: Floa
     """A few that differ in where they put the channels, the best first. Each take has a direction and correlations."""
     wirings = [
         wiring
-        for tilted in (False, True)
+        for tilted in ([False] if Array(microphones_m).is_line else [False, True])
         for wiring in _best_of_each_order(microphones_m, directions, correlations, tilted)
     ]
     wirings.sort(key=lambda wiring: -wiring.score)
@@ -60,6 +62,18 @@ def likely_wirings(microphones_m: Floats, directions: Floats, correlations: Floa
         distinct.append(min(same, key=_surprise))
         contenders = [wiring for wiring in contenders if wiring not in same]
     return distinct
+
+
+def likely_orders(microphones_m: Floats) -> list[tuple[int, ...]]:
+    """The stated one first. Eight microphones have 40,320, so more than four get only those that mistakes cause:
+    counting from another or the other way round, and two cables swapped."""
+    array, stated = Array(microphones_m), np.arange(len(microphones_m))
+    if array.count == FEWEST_MICROPHONES:
+        return list(permutations(range(array.count)))
+    counted = [np.roll(way, shift) for way in (stated, stated[::-1]) for shift in stated]
+    swapped = [stated + (b - a) * (stated == a) + (a - b) * (stated == b) for a, b in combinations(stated, 2)]
+    orders = [tuple(order.tolist()) for order in counted + swapped]
+    return list(dict.fromkeys([*orders, *([] if array.is_line else array.symmetries)]))
 
 
 def onset_correlations(audio: Floats) -> Floats:
@@ -96,6 +110,7 @@ def _best_of_each_order(microphones_m: Floats, directions: Floats, correlations:
     turns, microphones = _turns(tilted), range(len(microphones_m))
     pairs = list(combinations(microphones, 2))
     polarities = np.array([(1, *signs) for signs in product((1, -1), repeat=len(microphones) - 1)])  # -all is +all
+    polarities = polarities[np.abs(polarities.sum(1)) >= len(microphones) - 2 * MOST_REVERSED]
     early = (directions @ turns @ microphones_m.T) * (RATE_HZ * OVERSAMPLING / SPEED_OF_SOUND_M_S)
     takes = np.arange(len(directions))
     # votes[i, j][n, p]: how well pair p of the audio agrees with microphones i and j under turn n, over all takes.
@@ -105,7 +120,7 @@ def _best_of_each_order(microphones_m: Floats, directions: Floats, correlations:
     }
     pair_signs = np.array([polarities[:, a] * polarities[:, b] for a, b in pairs], np.float32)
     best = []
-    for order in permutations(microphones):
+    for order in likely_orders(microphones_m):
         agreement = np.stack([votes[order.index(a), order.index(b)][:, p] for p, (a, b) in enumerate(pairs)], 1)
         scores = agreement @ pair_signs
         turn, polarity = np.unravel_index(scores.argmax(), scores.shape)
