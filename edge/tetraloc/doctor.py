@@ -84,7 +84,7 @@ def _retained_health(settings: Settings) -> dict[str, Any] | None:
         connection.client.subscribe(f"{settings.topic}/health")
 
     connection = Connection(settings.mqtt, subscribe)
-    connection.client.on_message = lambda _client, _data, message: payloads.put(message.payload)
+    connection.client.on_message = lambda _client, _data, message: payloads.put(bytes(message.payload))
     with connection.opened(), suppress(Empty, ValueError):
         health = json.loads(payloads.get(timeout=HEALTH_WAIT_S))
         return health if isinstance(health, dict) else None

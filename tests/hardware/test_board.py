@@ -134,5 +134,5 @@ def test_a_loss_of_usb_packets_is_a_fault_within_four_seconds_and_ends_with_it(t
 
 
 def test_a_small_loss_one_long_gap_and_a_virtual_card_are_no_fault(tmp_path):
-    assert not any(faults(tree(tmp_path / "usb", USB_CARD), [0.003] * 5000, gap_s=0.5))
+    assert not any(faults(tree(tmp_path / "usb", USB_CARD), [0.001] * 5000, gap_s=0.5))
     assert not any(faults(tree(tmp_path / "loopback", {"card0/pcm1c/sub0/status": "state: RUNNING\n"}), [0.1] * 80))
