@@ -32,6 +32,8 @@ for files in "$here/../system" "$here/files"; do
         install -D -m 644 "$files/$file" "$root/$file"
     done
 done
+chmod +x "$root/etc/kernel/postinst.d/z60-pi5-overlay"
+python3 "$root/usr/local/lib/pi5_overlay.py" "$root/boot/firmware"
 wants=$root/etc/systemd/system/multi-user.target.wants
 ln -s /usr/local/lib/systemd/system/tetraloc.service "$wants"
 ln -sf /usr/lib/systemd/system/systemd-networkd.service "$wants"

@@ -19,6 +19,8 @@ chmod +x /usr/sbin/policy-rc.d
 # The hooks would otherwise describe this machine instead of the Pi. A CMA setting can stop a Pi 4 from booting.
 printf 'FSTYPE=ext4\nRESUME=none\n' >/etc/initramfs-tools/conf.d/tetraloc
 printf 'ROOTPART=LABEL=tetraloc\nCMA=0\nCONSOLES="ttyS1,115200 tty0"\n' >>/etc/default/raspi-firmware
+# A Pi 5's USB and Ethernet are behind PCIe, which is built in and waits only seconds for its interrupt controller.
+printf 'irq_bcm2712_mip\nrp1_pci\n' >>/etc/initramfs-tools/modules
 
 install_debs() { dpkg --force-depends --force-confold --force-unsafe-io --install "$@"; }
 # The kernel comes last, so that its initramfs, the slowest step, is made once.

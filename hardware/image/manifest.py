@@ -1,12 +1,16 @@
-"""manifest.py IMAGE.img: prints the list from which Raspberry Pi Imager offers IMAGE.img.xz, with its settings."""
+"""manifest.py IMAGE.img [URL]: prints the list from which Raspberry Pi Imager offers IMAGE.img.xz, with its settings.
+
+URL is the folder that it will be downloaded from. Without one, the list points at the file where it is.
+"""
 
 import hashlib
 import json
 import sys
 from datetime import date
 from pathlib import Path
+from urllib.parse import quote
 
-BOARDS = {"pi4-64bit": "Raspberry Pi 4", "pi3-64bit": "Raspberry Pi 3"}
+BOARDS = {"pi5-64bit": "Raspberry Pi 5", "pi4-64bit": "Raspberry Pi 4", "pi3-64bit": "Raspberry Pi 3"}
 
 
 def sha256(path: Path) -> str:
@@ -14,13 +18,13 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def manifest(image: Path) -> dict[str, object]:
+def manifest(image: Path, folder_url: str = "") -> dict[str, object]:
     download = image.with_name(f"{image.name}.xz")
     entry = {
         "name": "tetraloc",
         "description": "Finds where people speak in a room, and publishes it over MQTT",
         "icon": "",
-        "url": download.resolve().as_uri(),
+        "url": f"{folder_url.rstrip('/')}/{quote(download.name)}" if folder_url else download.resolve().as_uri(),
         "release_date": date.fromtimestamp(image.stat().st_mtime).isoformat(),
         "extract_size": image.stat().st_size,
         "extract_sha256": sha256(image),
@@ -36,4 +40,4 @@ def manifest(image: Path) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(manifest(Path(sys.argv[1])), indent=2))
+    print(json.dumps(manifest(Path(sys.argv[1]), *sys.argv[2:]), indent=2))

@@ -18,7 +18,8 @@ def run(*command):
 
 
 def test_shellcheck_finds_nothing():
-    assert run("shellcheck", "--external-sources", "--source-path=SCRIPTDIR", *HARDWARE.rglob("*.sh")) == (0, "")
+    scripts = [*HARDWARE.rglob("*.sh"), *HARDWARE.glob("image/files/etc/kernel/*/*")]
+    assert run("shellcheck", "--external-sources", "--source-path=SCRIPTDIR", *scripts) == (0, "")
 
 
 def test_systemd_understands_every_line_of_the_units(tmp_path):
@@ -56,3 +57,7 @@ def test_the_manifest_describes_the_download_and_what_it_unpacks_to(tmp_path):
     assert entry["image_download_sha256"] == run("sha256sum", download)[1].split()[0]
     assert entry["init_format"] == "cloudinit"
     assert entry["devices"] == [device["tags"][0] for device in manifest["imager"]["devices"]]
+    assert entry["devices"] == ["pi5-64bit", "pi4-64bit", "pi3-64bit"]
+
+    released = json.loads(run(sys.executable, HARDWARE / "image/manifest.py", image, "https://example.org/v1/")[1])
+    assert released["os_list"] == [entry | {"url": "https://example.org/v1/my%20card.img.xz"}]

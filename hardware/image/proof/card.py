@@ -40,6 +40,10 @@ class Card:
         command = ["debugfs", "-R", request, f"{self.path}?offset={self._root}"]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
+    def copy_from_root(self, folder: str, to: Path) -> Path:
+        self.ask_root(f'rdump {folder} "{to}"')
+        return to / Path(folder).name
+
     def boot_config(self) -> dict[str, str]:
         lines = self.read("config.txt").decode().replace("initramfs ", "initramfs=").splitlines()
         return dict(line.split("=", 1) for line in lines if line and not line.startswith("#"))

@@ -14,8 +14,8 @@ T = TypeVar("T")
 
 PATIENCE_S = 1800  # an emulator on a busy machine
 SSH, MQTT, PAGE = 22, 1883, 8750
-# Its serial port, two Wi-Fi radios that hear each other, and a sound card that captures what is played into it.
-EMULATED_PARTS = "console=ttyAMA0 loglevel=4 modules_load=mac80211_hwsim,snd_aloop"
+# Its serial port, and two Wi-Fi radios that hear each other.
+EMULATED_PARTS = "console=ttyAMA0 loglevel=4 modules_load=mac80211_hwsim"
 
 
 class Machine:
@@ -74,8 +74,13 @@ class Machine:
     def run(self, command: str, stdin: bytes = b"") -> str:
         return output(*self._ssh(command), stdin=stdin).decode().strip()
 
-    def run_until_true(self, condition: str) -> None:
-        self.run(f"timeout 120 sh -c 'until {condition}; do sleep 3; done'")
+    def run_until_true(self, condition: str, patience_s: float = 120) -> None:
+        self.run(f"timeout {patience_s} sh -c 'until {condition}; do sleep 3; done'")
+
+    def plug_in_card(self) -> None:
+        """One that captures what is played into it. Returns once the service has opened it."""
+        self.run("sudo modprobe snd_aloop")
+        self.run_until_true("grep -qs RUNNING /proc/asound/Loopback/pcm1c/sub0/status")
 
     def _ssh(self, command: str) -> list[str]:
         options = {
