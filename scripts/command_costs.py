@@ -52,9 +52,13 @@ class TimedModel(Model):
 
 
 def cost(name: str, *arguments: object, **environment: str) -> Cost:
+    return program_cost(command(name, *arguments), **environment)
+
+
+def program_cost(arguments: list[str], **environment: str) -> Cost:
     """Of a whole process, to its exit. Its peak memory is read as it runs: the kernel's total includes ours."""
     started_s, memory_mb, nowhere = time.perf_counter(), 0.0, subprocess.DEVNULL
-    process = subprocess.Popen(command(name, *arguments), stdout=nowhere, stderr=nowhere, env=os.environ | environment)
+    process = subprocess.Popen(arguments, stdout=nowhere, stderr=nowhere, env=os.environ | environment)
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         memory_mb = max(memory_mb, usage.memory_mb(process.pid, "VmHWM"))
         time.sleep(0.005 if time.perf_counter() - started_s < 3 else 0.1)

@@ -1,4 +1,4 @@
-"""`tetraloc run` in the demo's room, between a card and a Mosquitto, for the scripts that measure it."""
+"""`tetraloc run` in the demo's room or another, between a card and a Mosquitto, for the scripts that measure it."""
 
 import tempfile
 from contextlib import closing, contextmanager
@@ -12,23 +12,23 @@ from tetraloc.demo.take import SETTINGS
 
 
 @contextmanager
-def card_and_settings(folder, mosquitto, audio, speed):
+def card_and_settings(folder, mosquitto, audio, speed, settings=None):
     with closing(FakeCard(folder, shared_library("socket_card", folder, "-lasound"))) as card:
         card.speed, card.frames_at_once = speed, 2048  # one interrupt a period, as a card gives
         card.play(audio)
         defaults = {"audio": {"device": "array"}, "mqtt": {"port": mosquitto.port}, "web": {"port": 0}}
-        (folder / "node.toml").write_text(with_defaults(SETTINGS.read_text(), defaults))
+        (folder / "node.toml").write_text(with_defaults(settings or SETTINGS.read_text(), defaults))
         yield card, folder / "node.toml"
 
 
 @contextmanager
-def rig(audio, speed=1.0):
+def rig(audio, speed=1.0, settings=None):
     with (
         tempfile.TemporaryDirectory() as name,
         Mosquitto(folder := Path(name)) as mosquitto,
-        card_and_settings(folder, mosquitto, audio, speed) as (card, settings),
+        card_and_settings(folder, mosquitto, audio, speed, settings) as (card, path),
     ):
-        node = RunningNode(settings, {"ALSA_CONFIG_PATH": str(card.alsa_config)})
+        node = RunningNode(path, {"ALSA_CONFIG_PATH": str(card.alsa_config)})
         try:
             yield node, card, mosquitto
         finally:

@@ -1,13 +1,25 @@
 """What a process has used so far, as Linux counts it."""
 
+import os
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 
 
 def cpu_s(pid):
     """Of all its threads, to the nanosecond."""
     return time.clock_gettime(~pid << 3 | 2)  # the kernel's clock id for a process's CPU time
+
+
+def family_cpu_s(pid):
+    """With its children, running or ended. They are counted in hundredths of a second."""
+    stats = {}
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):  # it has just ended
+            stats[int(path.parent.name)] = path.read_text().rpartition(")")[2].split()
+    ticks = stats[pid][13:15] + [spent for stat in stats.values() if int(stat[1]) == pid for spent in stat[11:15]]
+    return cpu_s(pid) + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def memory_mb(pid, field="VmRSS"):

@@ -47,23 +47,23 @@ def still(rng: Generator, corpus: Corpus, home: Callable[[Generator], TrueScene]
     scene = home(rng)
     talker, onset = homes.talker(rng, scene), RATE_HZ // 2 + int(rng.integers(HOP_SAMPLES))
     voice = np.concatenate([np.zeros(onset), sounds.pick(rng, corpus.sentences), _voice(rng, corpus)])[:SAMPLES]
-    recording = _record(rng, scene, _heard(rng, scene, talker, voice))
+    recording = record(rng, scene, played(rng, scene, talker, voice))
     return Conversation((recording,), (talker.position_m[None],), onset / RATE_HZ)
 
 
-def walking(rng: Generator, corpus: Corpus) -> Conversation:
+def walking(rng: Generator, corpus: Corpus, samples: int = SAMPLES) -> Conversation:
     """One talker, who walks in straight lines and faces the way that they go."""
     scene = homes.home_scene(rng)
-    path_m = _walk(rng, scene, SAMPLES // STRIDE_SAMPLES + 2)
-    voice = np.pad(_voice(rng, corpus), (STRIDE_SAMPLES, 2 * STRIDE_SAMPLES))
+    path_m = _walk(rng, scene, samples // STRIDE_SAMPLES + 2)
+    voice = np.pad(sounds.running_speech(rng, corpus, samples), (STRIDE_SAMPLES, 2 * STRIDE_SAMPLES))
     fade = np.hanning(2 * STRIDE_SAMPLES + 1)[:-1]
     heard = np.zeros((len(voice) + RESPONSE_SAMPLES, len(scene.microphones_m)))
     seed = rng.integers(2**32)  # the same furniture all along the walk
     for index, (point_m, heading) in enumerate(zip(path_m, unit(np.gradient(path_m, axis=0)), strict=True)):
         start = index * STRIDE_SAMPLES
         piece = np.pad(voice[start : start + len(fade)] * fade, (0, RESPONSE_SAMPLES))
-        heard[start : start + len(piece)] += _heard(np.random.default_rng(seed), scene, Source(point_m, heading), piece)
-    return Conversation((_record(rng, scene, heard[STRIDE_SAMPLES:][:SAMPLES]),), (path_m,))
+        heard[start : start + len(piece)] += played(np.random.default_rng(seed), scene, Source(point_m, heading), piece)
+    return Conversation((record(rng, scene, heard[STRIDE_SAMPLES:][:samples]),), (path_m,))
 
 
 def two_talkers(rng: Generator, corpus: Corpus) -> Conversation:
@@ -83,20 +83,20 @@ def three_talkers(rng: Generator, corpus: Corpus) -> Conversation:
 
 
 def _at_once(rng: Generator, corpus: Corpus, scene: TrueScene, talkers: Sequence[Source]) -> Conversation:
-    heard = [_heard(rng, scene, talker, _voice(rng, corpus)) for talker in talkers]
-    return Conversation((_record(rng, scene, *heard),), tuple(talker.position_m[None] for talker in talkers))
+    heard = [played(rng, scene, talker, _voice(rng, corpus)) for talker in talkers]
+    return Conversation((record(rng, scene, *heard),), tuple(talker.position_m[None] for talker in talkers))
 
 
 def talker_and_noise(rng: Generator, corpus: Corpus) -> Conversation:
     scene = homes.home_scene(rng)
     talker, appliance = _apart(rng, scene, _appliance)
-    heard = _heard(rng, scene, talker, _voice(rng, corpus)), _heard(rng, scene, appliance, _noise(rng, corpus))
-    return Conversation((_record(rng, scene, *heard),), (talker.position_m[None],))
+    heard = played(rng, scene, talker, _voice(rng, corpus)), played(rng, scene, appliance, _noise(rng, corpus))
+    return Conversation((record(rng, scene, *heard),), (talker.position_m[None],))
 
 
 def noise_alone(rng: Generator, corpus: Corpus) -> Conversation:
     scene = homes.home_scene(rng)
-    return Conversation((_record(rng, scene, _heard(rng, scene, _appliance(rng, scene), _noise(rng, corpus))),), ())
+    return Conversation((record(rng, scene, played(rng, scene, _appliance(rng, scene), _noise(rng, corpus))),), ())
 
 
 def two_arrays(rng: Generator, corpus: Corpus) -> Conversation:
@@ -108,7 +108,7 @@ def two_arrays(rng: Generator, corpus: Corpus) -> Conversation:
         if apart_m >= ARRAYS_APART_M and reach_m >= NEAREST_M:
             break
     voice = _voice(rng, corpus)
-    recordings = tuple(_record(rng, scene, _heard(rng, scene, talker, voice)) for scene in (first, second))
+    recordings = tuple(record(rng, scene, played(rng, scene, talker, voice)) for scene in (first, second))
     return Conversation(recordings, (talker.position_m[None],))
 
 
@@ -146,12 +146,12 @@ def _walk(rng: Generator, scene: TrueScene, strides: int) -> Floats:
     return path_m[:strides]
 
 
-def _heard(rng: Generator, scene: TrueScene, source: Source, sound: Floats) -> Floats:
+def played(rng: Generator, scene: TrueScene, source: Source, sound: Floats) -> Floats:
     padded = np.pad(sound, (RESPONSE_SAMPLES, 0)).astype(np.float32)
     return convolve(padded, scene.response(rng, source, RESPONSE_SAMPLES))
 
 
-def _record(rng: Generator, scene: TrueScene, *heard: Floats) -> Recording:
+def record(rng: Generator, scene: TrueScene, *heard: Floats) -> Recording:
     """The sounds at equal power, over pink noise, at a random gain."""
     mix = np.sum([sound / sound.std() for sound in heard], axis=0)
     mix += sounds.steady_noise(rng, *mix.shape) * 10 ** (-rng.uniform(*SNR_DB) / 20)
