@@ -38,7 +38,7 @@ def test_every_image_lies_outside_is_known_as_its_echo_and_folds_back_onto_its_s
         assert room.contains(source_m) and not room.contains(images_m).any()
         assert np.abs(room.fold(images_m) - source_m).max() < 1e-4
         reflections = room.reflections(images_m)
-        assert np.array_equal(*reflections.as_echoes())
+        assert np.array_equal(*reflections.as_echoes(room.images(source_m[None])))
         assert reflections.bounces.tolist() == BOUNCES.tolist()
 
 

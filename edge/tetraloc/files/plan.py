@@ -42,7 +42,9 @@ class Plan:
         axes = figure.subplots()
         axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal", title=title)
         centre_m = (self._settings.array.position or (0.0, 0.0))[:2]
-        if size_m := self._settings.room.size:
+        if corners_m := self._settings.room.corners:
+            axes.fill(*zip(*corners_m, strict=True), fill=False, linewidth=2)
+        elif size_m := self._settings.room.size:
             axes.add_patch(Rectangle((0, 0), size_m[0], size_m[1], fill=False, linewidth=2))
         for zone in self._settings.zones:
             _draw_zone(axes, zone, centre_m)

@@ -3,6 +3,7 @@
 import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -65,6 +66,11 @@ class Images:
     points_m: Floats  # (n, ECHOES, 3)
     flips: Floats  # (ECHOES, 3): the sign with which each follows its source along each axis
     visible: NDArray[np.bool_]  # (ECHOES,): whether that echo can arrive at all
+    steps: NDArray[np.int_]  # (ECHOES, 3): which it is, as `Reflections` has them
+
+    def at_sources(self, vectors: Floats) -> Floats:
+        """(3, n, ECHOES) vectors at the images, mirrored back."""
+        return vectors * self.flips.T[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,9 +96,15 @@ class Reflections:
         """(n, 3): the sign with which each source follows its point along each axis."""
         return (1 - 2 * (self.steps & 1)).astype(np.float32)
 
-    def as_echoes(self) -> tuple[NDArray[np.intp], ...]:
-        """The points that are one of the room's ECHOES, and which."""
-        return np.nonzero((self.steps @ _CODE)[:, None] == _STEPS @ _CODE)
+    def at_sources(self, vectors: Floats) -> Floats:
+        """(3, n, any) vectors at the points, mirrored to their sources."""
+        return vectors * self.flips.T[..., None]
+
+    at_points = at_sources  # and back
+
+    def as_echoes(self, images: Images) -> tuple[NDArray[np.intp], ...]:
+        """The points that are one of their sources' images, and which."""
+        return np.nonzero((self.steps @ _CODE)[:, None] == images.steps @ _CODE)
 
     def __getitem__(self, chosen: slice) -> "Reflections":
         return Reflections(self.steps[chosen])
@@ -132,7 +144,12 @@ class Room:
         offsets_m = np.column_stack([-self.low_m, self.high_m]).ravel().tolist()
         return (*map(Reflector, kinds, NORMALS, offsets_m, self.doubts_m), *self.furniture)
 
-    def seen_from(self, origin_m: Floats) -> "Room":
+    @property
+    def unseen_share(self) -> float:
+        """Of the floor, that is out of the origin's sight."""
+        return 0.0
+
+    def seen_from(self, origin_m: Floats) -> Self:
         furniture = tuple(each.seen_from(origin_m) for each in self.furniture)
         return replace(self, low_m=self.low_m - origin_m, high_m=self.high_m - origin_m, furniture=furniture)
 
@@ -144,6 +161,10 @@ class Room:
             for axis, (low_m, high_m) in enumerate(zip(self.low_m.tolist(), self.high_m.tolist(), strict=True))
         )
         return np.minimum(x, y), z
+
+    def leeway_m(self, points_m: Floats) -> Floats:
+        """How far a sound that is heard at each of (n, 3) points is from having come off a surface."""
+        return np.minimum(*self.clearances_m(points_m))
 
     def contains(self, points_m: Floats, beyond_m: float = 0.0) -> NDArray[np.bool_]:
         """Counting what lies up to `beyond_m` outside."""
@@ -168,7 +189,7 @@ class Room:
         points_m = np.empty((3, len(sources_m), ECHOES), np.float32)  # laid out axis by axis
         np.multiply(flips.T[:, None], sources_m.T[..., None].astype(np.float32), out=points_m)
         points_m += origins_m.T[:, None]
-        return Images(points_m.transpose(1, 2, 0), flips, visible)
+        return Images(points_m.transpose(1, 2, 0), flips, visible, _STEPS)
 
     @cached_property
     def _echoes(self) -> tuple[Floats, Floats, NDArray[np.bool_]]:

@@ -21,14 +21,16 @@ from pydantic import (
 from tetraloc.acoustics import RATE_HZ, Floats
 from tetraloc.geometry import Array, Geometry, Room, rotation_matrix, unit
 from tetraloc.geometry.array import FEWEST_MICROPHONES, MOST_MICROPHONES, WIDEST_M
+from tetraloc.geometry.floor_plan import MOST_CORNERS, FloorPlan
 from tetraloc.geometry.installation import MOUTH_RANGE_M
+from tetraloc.geometry.outline import Outline
 from tetraloc.geometry.presets import PRESETS, Preset
 
 NARROWEST_ARRAY_M = 0.025
 CLOSEST_MICROPHONES_M = 0.01
 STEEPEST_LINE = 0.5  # the sine of its slope
 WALL_BEHIND_M = 0.5  # leaves no room for a talker behind a line
-SHORTEST_SIDE_M = 1.0
+SHORTEST_SIDE_M, SHORTEST_WALL_M = 1.0, 0.01
 LONGEST_SIDE_M = 60.0  # under the shortest side typed in centimetres
 FACINGS = {"up": (0, 0, 1), "down": (0, 0, -1), "+x": (1, 0, 0), "-x": (-1, 0, 0), "+y": (0, 1, 0), "-y": (0, -1, 0)}
 
@@ -97,6 +99,7 @@ Name = Annotated[str, AfterValidator(check_name)]
 Metres = Annotated[float, AfterValidator(_in_metres)]
 Point = Annotated[tuple[Metres, Metres, Metres], _exactly(3, "[x, y, z] in metres")]
 Corner = Annotated[tuple[Metres, Metres], _exactly(2, "[x, y] in metres")]
+Corners = Annotated[tuple[Corner, ...], _from(3, MOST_CORNERS, f"3 to {MOST_CORNERS} [x, y] in metres")]
 Heights = Annotated[tuple[Metres, Metres], _exactly(2, "[low, high] in metres")]
 Bearing = Annotated[float, Field(ge=-360, le=360)]
 Channel = Annotated[int, Field(ge=0, lt=64)]
@@ -174,7 +177,9 @@ class ArrayTable(Table):
 
 
 class RoomTable(Table):
-    size: Point | None = None
+    size: Point | None = None  # with `corners`, that of the box round them
+    corners: Corners | None = None
+    height: Annotated[Metres, Field(ge=SHORTEST_SIDE_M)] | None = None
     mouth_height: Heights = MOUTH_RANGE_M
     learn: bool = True
 
@@ -184,6 +189,37 @@ class RoomTable(Table):
         if not 0 <= heights[0] < heights[1]:
             raise ValueError("must be [low, high] above the floor, with low under high")
         return heights
+
+    def shape(self) -> Room | None:
+        if self.corners and self.height:
+            return FloorPlan.of(self.corners, self.height)
+        return Room.box(self.size) if self.size else None
+
+    @field_validator("corners")
+    @classmethod
+    def _enclose_a_room(cls, corners: tuple[Corner, ...] | None) -> tuple[Corner, ...] | None:
+        if corners is None:
+            return None
+        corners = corners[:-1] if corners[0] == corners[-1] else corners  # as drawing programs close a shape
+        outline = Outline.of(corners)
+        if outline.lengths_m.min() < SHORTEST_WALL_M:
+            raise ValueError("has one corner twice in a row. Give each once, in order around the room")
+        if outline.area_m2 < SHORTEST_SIDE_M**2 or outline.crosses_itself:
+            raise ValueError("make walls that cross or enclose too little. Give metres, in order around the room")
+        if np.min(corners) < 0:
+            raise ValueError("must not be negative. Measure from the lowest x and y of the room")
+        return corners
+
+    @model_validator(mode="after")
+    def _is_one_room(self) -> Self:
+        if bool(self.corners) != bool(self.height):
+            raise KeyProblem("height", "goes with corners: give both of them, or size alone")
+        if self.corners:
+            size = (*np.max(self.corners, 0).tolist(), self.height)
+            if self.size not in (None, size):
+                raise KeyProblem("size", "cannot be given with corners. Remove one of the two")
+            object.__setattr__(self, "size", size)
+        return self
 
     @field_validator("size")
     @classmethod
@@ -315,7 +351,7 @@ class Settings(Table):
         return Geometry(
             array=Array(array.microphones_m).turned(rotation_matrix(*array.rotation)),
             centre_m=np.array(array.position or (0, 0, 0), float),
-            room=Room.box(self.room.size) if self.room.size else None,
+            room=self.room.shape(),
             facing=np.array(FACINGS[array.facing], float) if array.facing else None,
             mouth_height_m=self.room.mouth_height,
         )
@@ -337,6 +373,8 @@ class Settings(Table):
                 "Measure in metres from a floor corner",
             )
         geometry = self.geometry()
+        if self.room.corners and geometry.room and geometry.room.clearances_m(geometry.centre_m)[0] < SHORTEST_WALL_M:
+            raise KeyProblem("array.position", "is not within the corners. Give a place 1 cm or more from any wall")
         if len(self.channels) != geometry.array.count:
             raise KeyProblem("audio.channels", f"must name one for each of the {geometry.array.count} microphones")
         if geometry.array.is_line:

@@ -27,8 +27,9 @@ SECOND_LOOKS = 4  # in a row, at a doubt that does not clear up
 
 
 def can_learn(settings: Settings, model: Model) -> bool:
-    """A line hears no elevation, without which the echoes cannot be told apart."""
-    return settings.room.learn and model.is_default_kind and not settings.geometry().array.is_line
+    """The survey finds a box. And a line hears no elevation, without which the echoes cannot be told apart."""
+    is_possible = model.is_default_kind and not settings.room.corners and not settings.geometry().array.is_line
+    return settings.room.learn and is_possible
 
 
 class Surveyor:

@@ -16,10 +16,11 @@ from tetraloc_train.simulate.conversations import SNR_DB
 from tetraloc_train.simulate.corpus import Corpus
 from tetraloc_train.simulate.homes import HOMES, HomeStyle
 from tetraloc_train.simulate.paper import Setting
-from tetraloc_train.simulate.scenes import NoPlaceError
+from tetraloc_train.simulate.scenes import NoPlaceError, Source, TrueScene
 from tetraloc_train.simulate.windows import active_speech, heard
 
 EXACT_ORDER = 30
+Talker = Callable[[Generator, TrueScene], Source]
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,12 @@ def _paper_trial(setting: Setting, rng: Generator, corpus: Corpus) -> Trial:
     return Trial(window, told, told.centre_m + offset_m, offset_m)
 
 
-def _home_trial(style: HomeStyle, microphones_m: Floats, rng: Generator, corpus: Corpus) -> Trial:
+def _home_trial(style: HomeStyle, microphones_m: Floats, talker: Talker, rng: Generator, corpus: Corpus) -> Trial:
     while True:
         mount = str(rng.choice(style.mounts))
         scene = homes.home_scene(rng, replace(style, mounts=(mount,)), microphones_m)
         try:
-            source = homes.talker(rng, scene)
+            source = talker(rng, scene)
         except NoPlaceError:
             continue
         response = scene.response(rng, source)
@@ -81,8 +82,10 @@ def _paper(size_m: tuple, rt60_s: float, snr_db: float, paper_m: float, reach_m:
     return paper_condition(setting, paper_m / (2 if snr_db <= 10 else 4), paper_m)
 
 
-def _home(name: str, style: HomeStyle, microphones_m: Floats = TETRAHEDRON_M) -> Condition:
-    return Condition(name, partial(_home_trial, style, microphones_m))
+def _home(
+    name: str, style: HomeStyle, microphones_m: Floats = TETRAHEDRON_M, talker: Talker = homes.talker
+) -> Condition:
+    return Condition(name, partial(_home_trial, style, microphones_m, talker))
 
 
 _SMALL, _MEDIUM, _LARGE = paper.ROOMS_M
@@ -106,9 +109,15 @@ LINE_ROWS = [
     _home("Homes, a line of four by a wall, 6 cm long", _BY_A_WALL, PRESETS["ps3-eye"].microphones_m),
 ]
 RING_ROW = _home("Homes, a ring of six, 9 cm wide", HOMES, _RING_M)
+WITH_CORNERS = replace(HOMES, shapes=("L",), types_corners=True)
+CORNER_ROWS = [
+    _home("Homes, L-shaped, given the corners", WITH_CORNERS),
+    _home("Homes, L-shaped, given the corners, out of sight", WITH_CORNERS, talker=homes.talker_round_corner),
+]
 AWKWARD_ROWS = [
     _home("Homes, 10 cm tape error", replace(HOMES, tape_error_m=0.1)),
     _home("Homes, L-shaped", replace(HOMES, shapes=("L",))),
+    *CORNER_ROWS,
     _home("Homes, sloped ceiling", replace(HOMES, shapes=("sloped",))),
     _home("Homes, flat array on a table", replace(HOMES, mounts=("table",)), _FLAT_M),
     _home("Homes, flat array under the ceiling", replace(HOMES, mounts=("ceiling",)), _FLAT_M),

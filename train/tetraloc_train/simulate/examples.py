@@ -46,10 +46,10 @@ class Example:
     speaking: Floats  # (TALKERS,): the same for its last hop
 
 
-def examples(rng: Generator, corpus: Corpus, per_scene: int) -> Iterator[Example]:
+def examples(rng: Generator, corpus: Corpus, per_scene: int, out_of_sight: bool = False) -> Iterator[Example]:
     """Without end. A room response costs as much as several windows, so each room gives `per_scene`."""
     while True:
-        scene, sources = random_scene(rng, TALKERS)
+        scene, sources = random_scene(rng, TALKERS, out_of_sight)
         responses = [_responses_on_the_way(rng, scene, source) for source in sources]
         fan_count = rng.integers(1, 3) if scene.furniture and rng.random() < FAN_SHARE else 0
         fans = [_response_with_direct(rng, scene, beside_array(rng, scene)) for _ in range(fan_count)]

@@ -7,10 +7,11 @@ from numpy.random import Generator
 
 from tetraloc.acoustics import Floats
 from tetraloc.geometry import Array, Geometry, rotation_matrix, unit
+from tetraloc.geometry.floor_plan import FloorPlan
 from tetraloc.geometry.presets import PRESETS, TETRAHEDRON_M
 from tetraloc_train.simulate.furniture import Furniture, Table
 from tetraloc_train.simulate.rooms import TrueRoom, reflection_of, sabine_absorption
-from tetraloc_train.simulate.scenes import Source, TrueScene
+from tetraloc_train.simulate.scenes import NoPlaceError, Source, TrueScene
 
 MOUNTS = ("table", "shelf", "ceiling")
 MOUTHS_M = (1.05, 1.75)
@@ -26,6 +27,7 @@ class HomeStyle:
     rt60_s: Span = (0.25, 0.7)
     mounts: tuple[str, ...] = MOUNTS  # also "stand" (anywhere, in the open) and "wall"
     shapes: tuple[str, ...] = ("box",)  # also "L", "sloped" and "open" (one surface is missing)
+    types_corners: bool = False  # of an L, and not the box round it
     blocked: float = 1 / 3
     blocked_ceiling: float = 0.0
     displaced_m: float = 0.015
@@ -78,11 +80,15 @@ def install(
     told_size_m = room.size_m + rng.normal(0, style.tape_error_m, 3)
     told_centre_m = (centre_m + rng.normal(0, style.tape_error_m, 3)).clip(0.01, told_size_m - 0.01)
     twist = rotation_matrix(*rng.normal(0, [style.heading_error_deg, *[style.tilt_error_deg / np.sqrt(2)] * 2]))
+    told = Geometry.in_box(told_m, told_centre_m, told_size_m)
+    if style.types_corners and room.notch_m is not None:
+        typed = replace(room, size_m=told_size_m, notch_m=room.notch_m + rng.normal(0, style.tape_error_m, 2))
+        told = replace(told, room=FloorPlan.of(typed.corners_m, told_size_m[2]))
     return TrueScene(
         room,
         centre_m,
         (told_m + rng.normal(0, style.microphone_error_m / np.sqrt(3), told_m.shape)) @ twist.T,
-        Geometry.in_box(told_m, told_centre_m, told_size_m),
+        told,
         furniture,
         twist,
         10 ** (rng.normal(0, style.gain_error_db, len(told_m)) / 20),
@@ -106,6 +112,14 @@ def refurnished(rng: Generator, scene: TrueScene) -> TrueScene:
 def talker(rng: Generator, scene: TrueScene) -> Source:
     """Someone seated or standing, facing any way."""
     return Source(scene.place(rng, MOUTHS_M, (0.5, np.inf), margin_m=0.3), any_facing(rng))
+
+
+def talker_round_corner(rng: Generator, scene: TrueScene) -> Source:
+    for _ in range(200):
+        point_m = rng.uniform([0, 0, MOUTHS_M[0]], [*scene.room.size_m[:2], MOUTHS_M[1]])
+        if scene.room.holds(point_m, 0.3) and scene.is_round_corner(point_m):
+            return Source(point_m, any_facing(rng))
+    raise NoPlaceError
 
 
 def any_facing(rng: Generator) -> Floats:

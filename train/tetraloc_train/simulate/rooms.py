@@ -1,5 +1,6 @@
 """A room's surfaces: early echoes from pyroomacoustics, and a diffuse tail for the rest."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from tetraloc.geometry import unit
 from tetraloc_train.simulate.paths import BANDS_HZ, Paths
 
 MOST_ABSORPTION = 0.97  # Sabine's formula asks for more than 1 in a large, dead room
+ROUND_CORNER = np.array([0.35, 0.18, 0.1, 0.06])  # per band: what bends round an edge falls by 3 dB an octave
 TAIL_WAVES_PER_M = 28  # about ten a millisecond: enough to sound like noise
 
 
@@ -32,6 +34,12 @@ class TrueRoom:
             return False
         far_m = np.array([*self.size_m[:2], self.ceiling_m(point_m[0])])
         return bool(((point_m >= margin_m) & (point_m <= far_m - margin_m)).all())
+
+    @property
+    def corners_m(self) -> Floats:
+        x, y, _ = self.size_m
+        far = [(x, y)] if self.notch_m is None else [(x, self.notch_m[1]), tuple(self.notch_m), (self.notch_m[0], y)]
+        return np.array([(0, 0), (x, 0), *far, (0, y)])
 
     def ceiling_m(self, x_m: float) -> float:
         return float(np.interp(x_m, [0, self.size_m[0]], [self.size_m[2], self.eaves_m or self.size_m[2]]))
@@ -63,6 +71,8 @@ def images(room: TrueRoom, source_m: Floats, centre_m: Floats) -> Images:
     source = engine.sources[0]
     nearest_first = np.argsort(source.orders, kind="stable")
     image_m, bounces = source.images.T[nearest_first] - centre_m, source.orders[nearest_first]
+    if is_hidden := not (bounces == 0).any():
+        image_m, bounces = np.concatenate([_round_the_corner(room, source_m, centre_m), image_m]), np.append(0, bounces)
     if room.is_box:
         steps = source.orders_xyz.T[nearest_first]
         hits = np.stack([np.abs(steps) - (steps > 0), np.abs(steps) - (steps < 0)], -1) + 1
@@ -70,17 +80,23 @@ def images(room: TrueRoom, source_m: Floats, centre_m: Floats) -> Images:
         departure = unit(-image_m) * np.where(steps % 2, -1, 1)
     else:
         gain = room.reflection.mean(0) ** bounces[:, None]
+        gain[0] *= ROUND_CORNER if is_hidden else 1
         # Exact for one bounce; for more it stands for any direction.
-        normal = unit(image_m - image_m[0])
+        normal = unit(image_m - (source_m - centre_m))
         departure = unit(2 * normal * (image_m * normal).sum(1, keepdims=True) - image_m)
     only_ceiling = (bounces == 1) & (image_m[:, 2] + centre_m[2] > source_m[2] + 0.01)
     return Images(Paths(image_m, gain * (1 - room.scattering) ** (bounces[:, None] / 2)), departure, only_ceiling)
 
 
+def _round_the_corner(room: TrueRoom, source_m: Floats, centre_m: Floats) -> Floats:
+    """Where a source that is out of sight seems to be, by the way over the notch's edge. -> (1, 3)."""
+    assert room.notch_m is not None
+    level_m = math.dist(source_m[:2], room.notch_m) + math.dist(room.notch_m, centre_m[:2])
+    return np.append(unit(room.notch_m - centre_m[:2]) * level_m, source_m[2] - centre_m[2])[None]
+
+
 def _polyhedron(room: TrueRoom) -> pra.Room:
-    x, y, _ = room.size_m
-    corner = [(x, y)] if room.notch_m is None else [(x, room.notch_m[1]), tuple(room.notch_m), (room.notch_m[0], y)]
-    plan = [(0, 0), (x, 0), *corner, (0, y)]
+    plan = room.corners_m
     floor = np.array([(a, b, 0) for a, b in plan])
     ceiling = np.array([(a, b, room.ceiling_m(a)) for a, b in plan])
     sides = [np.array([floor[i - 1], floor[i], ceiling[i], ceiling[i - 1]]) for i in range(len(plan))]

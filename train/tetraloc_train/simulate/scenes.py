@@ -67,10 +67,11 @@ class TrueScene:
     def in_view(self, point_m: Floats) -> bool:
         """Whether nothing of the room stands between the array and the point, and a flat array faces it."""
         offset_m = point_m - self.centre_m
-        around_corner = not self.room.is_box and not all(
-            self.room.holds(self.centre_m + share * offset_m, 0.005) for share in np.linspace(0, 1, 40)
-        )
-        return not around_corner and (self.is_open_behind or bool(offset_m @ self.told.front >= 0))
+        return not self.is_round_corner(point_m) and (self.is_open_behind or bool(offset_m @ self.told.front >= 0))
+
+    def is_round_corner(self, point_m: Floats) -> bool:
+        way_m = np.linspace(self.centre_m, point_m, 40)
+        return not self.room.is_box and not all(self.room.holds(at_m, 0.005) for at_m in way_m)
 
     def place(
         self,

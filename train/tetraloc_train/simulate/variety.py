@@ -10,15 +10,19 @@ from tetraloc_train.simulate import arrays, homes, paper
 from tetraloc_train.simulate.homes import HomeStyle
 from tetraloc_train.simulate.scenes import NoPlaceError, Source, TrueScene
 
-EMPTY_BOX_SHARE = 0.22
+EMPTY_BOX_SHARE, ROUND_CORNER_SHARE = 0.22, 0.2
+SHAPES = ("box",) * 15 + ("open", "L", "sloped") * 2
 HALL_SHARE, HOUSED_SHARE = 0.13, 0.12  # of the other rooms
 WALKER_SHARE = 0.12  # of the talkers who have space
 BESIDE_M = (0.12, 0.5)
 
 
-def random_scene(rng: Generator, sources: int) -> tuple[TrueScene, list[Source]]:
+def random_scene(rng: Generator, sources: int, out_of_sight: bool = False) -> tuple[TrueScene, list[Source]]:
+    """`out_of_sight` adds rooms with a talker round a corner, whose direction cannot be heard."""
     while True:
         try:
+            if out_of_sight and rng.random() < ROUND_CORNER_SHARE:
+                return _round_a_corner(rng, sources)
             return _empty_box(rng, sources) if rng.random() < EMPTY_BOX_SHARE else _lived_in(rng, sources)
         except NoPlaceError:
             continue
@@ -38,14 +42,20 @@ def _empty_box(rng: Generator, sources: int) -> tuple[TrueScene, list[Source]]:
     return scene, [Source(scene.place(rng)) for _ in range(sources)]
 
 
-def _lived_in(rng: Generator, sources: int) -> tuple[TrueScene, list[Source]]:
+def _round_a_corner(rng: Generator, sources: int) -> tuple[TrueScene, list[Source]]:
+    scene, in_sight = _lived_in(rng, sources - 1, ("L",))
+    return scene, [homes.talker_round_corner(rng, scene), *in_sight]
+
+
+def _lived_in(rng: Generator, sources: int, shapes: tuple[str, ...] = SHAPES) -> tuple[TrueScene, list[Source]]:
     care = rng.lognormal(0, 0.5)  # someone who is sloppy with the tape is sloppy with the compass too
     style = HomeStyle(
         smallest_m=(2.8, 2.4, 2.1),
         largest_m=(8.5, 6.5, 3.3) if rng.random() < 0.7 else (12, 10, 4.5),
         rt60_s=(0.15, 0.9),
         mounts=("table",) * 3 + ("shelf", "ceiling", "stand") * 2 + ("stand", "wall"),
-        shapes=("box",) * 15 + ("open", "open", "L", "sloped", "sloped"),
+        shapes=shapes,
+        types_corners=rng.random() < 0.8,
         blocked=rng.uniform(0, 0.6),
         blocked_ceiling=0.05,
         displaced_m=rng.uniform(0, 0.03),

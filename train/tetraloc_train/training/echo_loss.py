@@ -47,9 +47,11 @@ def _heard_at(example: Example, direction: Floats) -> tuple[Floats, bool]:
     """The talker, or image of one, that best explains a peak, and whether it lies near enough to count."""
     talkers_m, room = example.talkers_m[:, None], example.told.surroundings
     assert room is not None
-    heard_m = np.concatenate([talkers_m, room.images(example.talkers_m).points_m], 1)
+    images = room.images(example.talkers_m)
+    heard_m = np.concatenate([talkers_m, images.points_m], 1)
     bounces = np.r_[0, BOUNCES]
     off_deg = angle_deg(heard_m, direction) + BOUNCE_DEG * bounces + 360 * (1 - example.spoke[:, None])
+    off_deg[:, 1:] += 360 * ~images.visible
     off_deg += 360 * (np.linalg.norm(heard_m, axis=-1) > DISTANCES_M[-1])
     return heard_m.reshape(-1, 3)[off_deg.argmin()], off_deg.min() < FOUND_DEG
 

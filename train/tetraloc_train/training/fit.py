@@ -87,13 +87,13 @@ def fit_echo(run: Run, schedule: Schedule) -> None:
         rng = run.rng(2**31 + step)
         fresh = count * BATCH // (REPLAYS if len(remembered) > REMEMBERED // 12 else 2)
         remembered.extend(
-            islice(cases(run.training.examples(rng, ECHO_WINDOWS_PER_ROOM), model, network.shape.features), fresh)
+            islice(cases(run.training.examples(rng, ECHO_WINDOWS_PER_ROOM, True), model, network.shape.features), fresh)
         )
         pool = list(remembered)
         return (batch_of_cases([pool[i] for i in row]) for row in rng.integers(len(pool), size=(count, BATCH)))
 
     def validation() -> list[Batch]:
-        made = cases(run.validation.examples(_validation_rng(), 2), model, network.shape.features)
+        made = cases(run.validation.examples(_validation_rng(), 2, True), model, network.shape.features)
         return [batch_of_cases(list(islice(made, BATCH))) for _ in range(min(2 * VALIDATION_BATCHES, schedule.steps))]
 
     train(network, echo_losses, batches, validation, schedule, run.folder)

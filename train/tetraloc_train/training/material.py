@@ -20,8 +20,8 @@ class Material:
     corpus: Corpus
     recorded: Sequence[Example] = ()
 
-    def examples(self, rng: Generator, per_room: int) -> Iterator[Example]:
-        simulated = examples(rng, self.corpus, per_room)
+    def examples(self, rng: Generator, per_room: int, out_of_sight: bool = False) -> Iterator[Example]:
+        simulated = examples(rng, self.corpus, per_room, out_of_sight)
         while True:
             is_recorded = self.recorded and rng.random() < RECORDED_SHARE
             yield self.recorded[int(rng.integers(len(self.recorded)))] if is_recorded else next(simulated)

@@ -63,8 +63,8 @@ def features(traces: Floats, peak: Peak, geometry: Geometry) -> Features:
     ray_m = DISTANCES_M[:, None] * peak.direction
     reflections, source_m = room.reflections(ray_m), room.fold(ray_m)
     bounces = reflections.bounces
-    leeway = np.minimum(*room.clearances_m(ray_m)) / (DISTANCES_M * spread_rad.max() + 0.05)
-    stop = max(1, int(np.count_nonzero((bounces <= 2) & ((leeway > -3) | (peak.speech < SURELY_DIRECT)))))
+    leeway = room.leeway_m(ray_m) / (DISTANCES_M * spread_rad.max() + 0.05)
+    stop = 1 + int(np.flatnonzero((bounces <= 2) & ((leeway > -3) | (peak.speech < SURELY_DIRECT))).max(initial=0))
     searched = slice(int((prior[:stop] > prior[:stop].max() + RULED_OUT).argmax()), stop)
     found, paths = _search(
         traces, peak, geometry, DISTANCES_M[searched, None], source_m[searched], reflections[searched]
@@ -81,7 +81,7 @@ def features(traces: Floats, peak: Peak, geometry: Geometry) -> Features:
         "bounces": bounces / 2,
         "off_ceiling": reflections.off_ceiling,
         "off_floor": reflections.off_floor,
-        "detour": np.tanh((DISTANCES_M - np.linalg.norm(source_m, axis=1)) / 2),
+        "detour": np.tanh((DISTANCES_M - np.linalg.norm(source_m, axis=1)) / 2) * (bounces > 0),
         "spread_sideways": np.log(spread_rad[0] / 0.06) / 1.7,
         "spread_upwards": np.log(spread_rad[1] / 0.06) / 1.7,
         "elevation": peak.direction[2],
@@ -104,24 +104,23 @@ def _search(
     room = geometry.surroundings
     assert room is not None
     distances_m = distances_m.astype(np.float32)
-    images, (rows, columns) = room.images(source_m), reflections.as_echoes()
+    rows, columns = reflections.as_echoes(images := room.images(source_m))
     images.points_m[rows, columns] = source_m[rows]
     delays = echoes.echo_delays(distances_m * peak.direction, images.points_m, geometry.microphones_m)
     heard = echoes.heard_around(traces, delays, REACH)
     images_m = images.points_m.transpose(2, 0, 1)
     length_m = np.maximum(np.sqrt((images_m * images_m).sum(0)), 0.1)
     arrival = images_m / length_m
-    mirror = reflections.flips.T[..., None]
-    pull = arrival * images.flips.T[:, None]
+    pull = images.at_sources(arrival)
     pull[:, rows, columns] = arrival[:, rows, columns]
-    pull *= mirror
+    pull = reflections.at_points(pull)
     # How many half samples later each echo comes when the candidate moves a step outwards, or a spread across.
     axes = np.array([peak.direction, *tangents(peak.direction)], np.float32)
     strides = np.array([DISTANCE_STEP, *search_spread_rad(peak)], np.float32)
     shift = (axes @ pull.reshape(3, -1)).reshape(pull.shape)
     shift[0] -= 1
     shift *= strides[:, None, None] * (2 * SAMPLES_PER_M * distances_m)
-    probes_m = mirror * distances_m * ((axes.T * strides) @ PROBES)[:, None]
+    probes_m = reflections.at_sources(distances_m * ((axes.T * strides) @ PROBES)[:, None])
     probes_m += source_m.T[..., None].astype(np.float32)
     nearness = np.minimum(distances_m / length_m, 1)
     found = search(heard, shift, nearness, at_mouth(probes_m.transpose(1, 2, 0), room), images.visible)

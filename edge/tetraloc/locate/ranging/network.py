@@ -14,6 +14,7 @@ from tetraloc.locate.ranging.features import at_usual_height, features, search_s
 from tetraloc.locate.ranging.traces import echo_traces
 
 MISFIT_M = 0.5  # when no echo is where it should be. Chosen on simulated homes with a 10 cm tape error
+UNSEEN_M, UNSEEN_FROM = 1.5, 0.05  # more, where such a share of the floor is round a corner: the talker may be there
 SIDE_TRUST = 0.5  # in the search's evidence for one side of a flat array. Fitted to simulated homes
 TWO_SIDED_SPREAD = 1.35  # the networks learned from talkers in front, and are too sure of those near the plane
 
@@ -48,7 +49,9 @@ def _on_one_side(model: Model, traces: Floats, peak: Peak, geometry: Geometry) -
     spread_m = DISTANCES_M * np.sqrt(((out["spread"] * spread_rad) ** 2).mean(1) + DISTANCE_STEP**2 / 24)
     probability = posterior.softmax(out["distance"])
     agreement = float(probability[shown.searched] @ shown.found["tolerant_evidence"])
-    misfit_m = MISFIT_M * (1 - max(agreement, 0)) ** 2
+    assert geometry.surroundings is not None
+    unseen_m = UNSEEN_M * min(geometry.surroundings.unseen_share / UNSEEN_FROM, 1)
+    misfit_m = (MISFIT_M + unseen_m) * (1 - max(agreement, 0)) ** 2
     return Belief(probability, points_m, spread_m, float(out["speech"][0]), misfit_m, evidence=shown.evidence)
 
 

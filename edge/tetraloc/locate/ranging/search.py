@@ -48,12 +48,12 @@ def search(heard: Floats, shift: Floats, nearness: Floats, at_mouth: Floats, vis
     in a home; the last also adds `at_mouth`, the (n, probes) log prior of a talker's mouth.
 
     `heard`: (n, images, 2 x REACH + 1). `shift`: (3, n, images), the half samples that a unit of PROBES delays each.
-    `nearness`: (n, images), each echo's spreading against the direct sound's. `visible`: (images,).
+    `nearness`: (n, images), each echo's spreading against the direct sound's. `visible`: (images,), or (n, images).
     """
     heard *= np.float32(np.sqrt(np.count_nonzero(heard[..., REACH]) * heard.shape[-1] / (np.vdot(heard, heard) + 1e-9)))
     odds = echo_odds(np.minimum(heard, _LOUDEST_SIGMAS), _USUAL_SIGMAS, _SCATTER, _BLOCKED)
     heard[..., :: 2 * REACH], odds[..., :: 2 * REACH] = 0, 1  # a probe beyond the reach learns nothing
-    heard[:, ~visible], odds[:, ~visible] = 0, 1
+    heard[..., ~visible, :], odds[..., ~visible, :] = 0, 1
     index = _look_ups(shift)
     sharp, odds = (table.take(index, mode="clip") for table in (heard, odds))
     anywhere = np.log(odds @ (_MOMENTS[:, 0] / PROBES.shape[1]))

@@ -77,7 +77,7 @@ def calibrate(settings: Settings, takes: Sequence[Take], model: Model) -> Calibr
     fitted = changed(
         oriented,
         array={"position": (*settings.array.position[:2], height_m)},
-        room={"size": (*settings.room.size[:2], ceiling_m)},
+        room={"height": ceiling_m} if settings.room.corners else {"size": (*settings.room.size[:2], ceiling_m)},
     )
     return Calibration(_score(settings, takes, spoken, model), _score(fitted, heard, spoken, model))
 

@@ -9,6 +9,7 @@ import numpy as np
 from tetraloc.acoustics import Floats
 from tetraloc.errors import UserError
 from tetraloc.geometry import Geometry, angle_deg, unit
+from tetraloc.geometry.floor_plan import FloorPlan
 from tetraloc.settings import Settings
 
 TAKE_S = 5.0
@@ -57,6 +58,10 @@ def suggested_places(geometry: Geometry) -> list[Point]:
     assert geometry.room is not None
     spans_m = [np.arange(WALL_CLEARANCE_M, side - WALL_CLEARANCE_M + 0.01, 0.1) for side in geometry.room.size_m[:2]]
     spots_m = np.stack(np.meshgrid(*spans_m), -1).reshape(-1, 2)
+    if isinstance(plan := geometry.surroundings, FloorPlan):
+        level_m = spots_m - geometry.centre_m[:2]
+        clear_m = plan.outline.nearest(level_m)[1] * plan.outline.sees(level_m)
+        spots_m = spots_m[clear_m >= min(WALL_CLEARANCE_M - 0.01, clear_m.max())]
     if geometry.array.is_line:
         spots_m = spots_m[np.argsort(-(ahead := unit(spots_m - geometry.centre_m[:2]) @ geometry.front[:2]))]
         spots_m = spots_m[: max(np.sum(ahead > BEFORE_LINE), 1)]

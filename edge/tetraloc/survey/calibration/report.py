@@ -27,7 +27,7 @@ def _describe(score: Score) -> dict[str, str]:
         "Reversed channels": _listed(settings.audio.invert) or "none",
         "Heading, pitch, roll": _listed(settings.array.rotation),
         "Array height": f"{settings.array.position[2]:.2f} m",
-        "Ceiling": f"{settings.room.size[2]:.2f} m",
+        "Ceiling": f"{settings.room.height or settings.room.size[2]:.2f} m",
     }
 
 
