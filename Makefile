@@ -32,7 +32,7 @@ soak: $(DEVELOPING)
 	PYTHONPATH=tests $(BIN)/python scripts/soak.py
 
 speed: $(DEVELOPING)
-	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python scripts/speed.py
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python scripts/speed.py $(ODAS:%=--odas %) $(SPEECH:%=--speech %)
 
 test-arm: build/image/libraries.done $(DEVELOPING)
 	scripts/test-arm.sh build/image $(TESTS)

@@ -1,20 +1,21 @@
 """Measures the figures of docs/speed.md and writes them there. Use an otherwise idle machine.
 
-make speed
+make speed [ODAS=FOLDER] [SPEECH=FOLDER]
 """
 
+import argparse
 import json
 import math
 import os
 import re
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from beside_odas import odas_table
 from command_costs import QUIET, SPEECH, file_table, other_table, window_table
-from helpers import usage
+from helpers import accuracy, usage
 from helpers.commands import run
 from helpers.mosquitto import Mosquitto
 from helpers.rig import rig
@@ -22,6 +23,7 @@ from helpers.waiting import wait_for
 
 from tetraloc.acoustics import RATE_HZ
 from tetraloc_train.evaluate.markdown import table
+from tetraloc_train.simulate.corpus import Corpus
 
 PAGE = Path(__file__).parents[1] / "docs/speed.md"
 LIVE_S = 24
@@ -78,15 +80,32 @@ def bench_table(folder: Path) -> tuple[str, str]:
     return figures["board"], table(["`bench`, through Mosquitto (ms)", "median", "95%", "99%"], rows)
 
 
-def main(long_min: int) -> None:
+def publish(section: str, text: str) -> None:
+    print(text)
+    PAGE.write_text(re.sub(rf"(?s)(<!-- {section} -->).*?(<!-- end -->)", rf"\1\n{text}\n\2", PAGE.read_text()))
+
+
+def beside(odas: Path, speech: list[Path]) -> None:
+    corpus = Corpus.load(speech, [], "test") if speech else accuracy.corpus()
+    with tempfile.TemporaryDirectory() as name:
+        publish("make speed ODAS", odas_table(odas, corpus, Path(name)))
+
+
+def alone(long_min: int) -> None:
     load_before = os.getloadavg()[0]
     with tempfile.TemporaryDirectory() as name:
         board, bench = bench_table(folder := Path(name))
         parts = [file_table(folder, long_min), window_table(), service_table(), bench, other_table(folder), recovery()]
     machine = f"Measured on {os.cpu_count()} cores ({board}), whose load was {load_before:.1f} at the start."
-    print(text := "\n\n".join([machine, *parts]))
-    PAGE.write_text(re.sub(r"(?s)(<!-- make speed -->).*(<!-- end -->)", rf"\1\n{text}\n\2", PAGE.read_text()))
+    publish("make speed", "\n\n".join([machine, *parts]))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 60)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--odas", type=Path, help="A checkout of ODAS that is built.")
+    parser.add_argument("--speech", type=Path, action="append", default=[], help="Else the tests' voice.")
+    parser.add_argument("--long", type=int, default=60, help="The minutes of the long file.")
+    options = parser.parse_args()
+    if options.odas:
+        beside(options.odas, options.speech)
+    alone(options.long)
