@@ -49,7 +49,7 @@ def test_changed_settings_win(path, text):
 
 def test_a_damaged_file_is_never_half_read(path):
     whole, rng = path.read_bytes(), np.random.default_rng(0)
-    for at in rng.integers(whole.index(b'"room":'), len(whole), 200):
+    for at in rng.integers(whole.index(b'"crc32":'), len(whole), 200):
         for content in (whole[:at], whole[:at] + bytes([whole[at] ^ 1 << rng.integers(8)]) + whole[at + 1 :]):
             path.write_bytes(content)
             try:

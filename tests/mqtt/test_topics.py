@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from helpers.schemas import check_payload
@@ -30,7 +31,7 @@ def start(mosquitto, tmp_path):
     """Each start replaces the one before, as a restart does."""
     brokers = []
 
-    def start(zones=("sofa",), on_mute=print, discovery=True):
+    def start(zones=("sofa",), on_mute=print, discovery=True, on_ignore=print):
         if brokers:
             brokers.pop().close()
         document = {
@@ -40,7 +41,9 @@ def start(mosquitto, tmp_path):
         }
         settings = validate(document, tmp_path)
         brokers.append(broker := Broker(settings.mqtt, settings.topic))
-        reporter = Reporter(broker, settings, on_mute)
+        commands = SimpleNamespace(set_muted=on_mute, set_hiding=print, set_ignoring=lambda *both: on_ignore(both))
+        reporter = Reporter(broker, settings, commands)
+        reporter.show_switches({name: True for name in zones if name == "tv"}, True)
         reporter.show_muted(False)
         broker.start()
         assert broker.wait_ready(60)
@@ -104,10 +107,12 @@ def test_every_entity_has_a_legal_id_of_its_own_and_a_topic_that_is_published(st
     components = wait_for(lambda: announcements(inbox), "discovery")[-1]
     assert re.fullmatch(r"homeassistant/device/[a-zA-Z0-9_-]+/config", inbox.messages[0].topic)
     assert len({component["unique_id"] for component in components.values()}) == len(components)
-    zones = [component["name"] for component in components.values() if component.get("device_class") == "occupancy"]
+    zones = [component["name"] for component in components.values() if "/zones/" in component["state_topic"]]
+    assert {component["device_class"] for component in components.values() if component["name"] in zones} == {"sound"}
     assert zones == ["sofa 1", "sofa_1", "Küche", "沙发", "speech"]
     topics = {component[key] for component in components.values() for key in ("state_topic", "availability_topic")}
-    wait_for(lambda: topics - set(mosquitto.retained("#")) == {f"{ROOT}/health"}, "all but the service's own topic")
+    later = {f"{ROOT}/{topic}" for topic in ("health", "latest", "turns")}
+    wait_for(lambda: topics - set(mosquitto.retained("#")) == later, "all but the service's own topic and speech's")
     assert components["mute"]["availability_topic"] == f"{ROOT}/running"
 
 

@@ -1,12 +1,14 @@
 """`tetraloc run` learns its room, between the real libasound and a real Mosquitto."""
 
 import json
+from dataclasses import replace
 
 from helpers.scene import median_error_m
 from helpers.speech import speech_from
 from helpers.talk import MOUTHS_M, TYPED, standing, talk
 from helpers.waiting import wait_for
 
+from tetraloc.locate.model import Model
 from tetraloc.service.surveying import Surveying
 from tetraloc.settings import Settings
 from tetraloc.survey.learned import Learned
@@ -42,17 +44,18 @@ def test_a_damaged_memory_is_set_aside_and_reported(start_node, watcher, tmp_pat
 def test_a_node_that_is_not_to_learn_says_nothing_of_a_room(start_node, watcher):
     start_node(f"{TYPED}learn = false")
     watcher.wait_until("availability", "online")
-    assert (last_json(watcher, "health")["survey"], last_json(watcher, "room")) == (None, {})
+    room = last_json(watcher, "room")
+    assert (last_json(watcher, "health")["survey"], room["state"], room["surfaces"]) == (None, "off", [])
 
 
 def test_the_memory_is_written_at_most_every_ten_minutes_and_a_disk_that_refuses_it_is_named(tmp_path):
-    settings, file = Settings(array={"position": (1, 1, 1)}, room={"size": (4, 3, 2.5)}), tmp_path / "gone/memory"
-    surveying = Surveying(settings, file, None)
-    surveying.surveyor.learned = Learned.of_typed(settings.geometry())
+    settings, file = Settings(array={"position": (1, 1, 1)}, room={"size": (4, 3, 2.5)}), tmp_path / "gone/a.memory"
+    surveying = Surveying(settings, Model(), file.with_suffix(""), None)
+    surveying.surveyor.learned = replace(Learned.of_typed(settings.geometry()), windows=40)
     surveying.store()
     assert "cannot be written" in surveying.fault
     file.parent.mkdir()
     surveying.store()
     assert not file.exists()
-    surveying.store(is_last=True)
+    surveying.store(at_once=True)
     assert (file.exists(), surveying.fault) == (True, None)

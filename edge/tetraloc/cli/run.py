@@ -9,7 +9,6 @@ from tetraloc.errors import UserError
 def run(config: Config = None, model: Model = None) -> None:
     """Listen to the microphones and publish the talkers to MQTT."""
     from tetraloc.audio.alsa import alsa
-    from tetraloc.files.memory import memory_path
     from tetraloc.service.log import log, start_logging
     from tetraloc.service.node import Node
     from tetraloc.settings import DEFAULT_PATH, Audio, Settings, load, versions
@@ -21,7 +20,7 @@ def run(config: Config = None, model: Model = None) -> None:
     settings = Settings(audio=Audio(device="")) if path.parent.is_dir() and not path.exists() else load(path)
     if not settings.audio.device and not settings.web.enabled:
         raise UserError(f'{path} names no sound card. Set [audio] device; "tetraloc doctor" lists the devices.')
-    node = Node(settings, model, mute_file=path.with_name(f"{path.name}.muted"), memory_file=memory_path(path))
+    node = Node(settings, model, settings_file=path)
     node.stop_on_signals()
     start_logging()
     with ExitStack() as stack:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 PLACE_COLUMNS = ("x", "y", "z", "radius_m", "azimuth_deg", "elevation_deg", "distance_m")
-TALKER_COLUMNS = ("file", "t", "id", *PLACE_COLUMNS, "speaking", "zones")
-TURN_COLUMNS = ("file", "id", "start", "end", "duration_s", *PLACE_COLUMNS, "zones")
+TALKER_COLUMNS = ("file", "t", "id", *PLACE_COLUMNS, "speaking", "zones", "seat")
+TURN_COLUMNS = ("file", "id", "start", "end", "duration_s", *PLACE_COLUMNS, "zones", "seat")
 FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 
 

@@ -51,7 +51,7 @@ class Fuser:
         """Angles, distances and sectors are seen from `viewpoint_m`."""
         self.scene = Scene(zones, viewpoint_m, first_id)
         self._viewpoint_m, self._room_m = viewpoint_m, room_m
-        ignored = [zone for zone in zones if zone.ignore]
+        ignored = [zone for zone in zones if zone.ignore is True]  # it has no audio to tell loudspeakers by
         self._ignored = ZoneMap(ignored, viewpoint_m) if ignored else None
         self._keys = itertools.count()
         self._key_of: dict[tuple[str, int], int | None] = {}

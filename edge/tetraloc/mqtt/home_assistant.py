@@ -14,6 +14,8 @@ DISCOVERY_DENIED = (
     "Home Assistant may not find this device: the broker does not pass its discovery message back. "
     "In the broker's ACL, let this user read and write homeassistant/#, or set [mqtt] discovery = false."
 )
+ZONE_ENTITIES = {"zones": ("zone", "binary_sensor"), "ignore": ("ignore", "switch")}  # by the level of their topics
+NO_ZONE = "elsewhere"
 
 Components = dict[str, dict[str, Any]]
 
@@ -22,16 +24,21 @@ def discovery_topic(settings: Settings) -> str:
     return f"homeassistant/device/{_identifier(settings.topic)}/config"
 
 
-def discovery_json(settings: Settings, has_microphones: bool, removed_zones: Iterable[str] = ()) -> dict[str, Any]:
+def discovery_json(
+    settings: Settings, has_microphones: bool, removed_zones: Iterable[tuple[str, str]] = ()
+) -> dict[str, Any]:
+    """`removed_zones` are the last two levels of their topics."""
     device_id = _identifier(settings.topic)
     root, version = settings.topic, metadata.version("tetraloc")
     # `availability` is offline while muted or faulty, which is just when the switch and the diagnostics are needed.
     groups = [
         (_senses(settings), f"{root}/availability"),
-        (_diagnostics(root, has_microphones) | (_mute_switch(root) if has_microphones else {}), f"{root}/running"),
+        (_diagnostics(root, has_microphones) | (_switches(settings) if has_microphones else {}), f"{root}/running"),
     ]
     # Removals go first: Home Assistant skips the rest of a message from the first entity that it is still busy with.
-    components: Components = {_zone_key(name): {"platform": "binary_sensor"} for name in sorted(removed_zones)}
+    components: Components = {
+        _zone_key(level, name): {"platform": ZONE_ENTITIES[level][1]} for level, name in sorted(removed_zones)
+    }
     for group, availability in groups:
         for key, component in group.items():
             components[key] = component | {"unique_id": f"{device_id}_{key}", "availability_topic": availability}
@@ -53,8 +60,8 @@ def _identifier(name: str) -> str:
     return f"{re.sub(r'[^a-zA-Z0-9]+', '_', name)}_{zlib.crc32(name.encode()):08x}"
 
 
-def _zone_key(name: str) -> str:
-    return f"zone_{_identifier(name)}"
+def _zone_key(level: str, name: str) -> str:
+    return f"{ZONE_ENTITIES[level][0]}_{_identifier(name)}"
 
 
 def _binary_sensor(name: str, topic: str, device_class: str, **more: Any) -> dict[str, Any]:
@@ -77,8 +84,25 @@ def _senses(settings: Settings) -> Components:
         **{axis: _sensor(f"Last {axis}", summary, f"value_json.{axis}", **metres) for axis in "xyz"},
         "radius": _sensor("Last radius", summary, "value_json.radius_m", **metres),
         "azimuth": _sensor("Last azimuth", summary, "value_json.azimuth_deg", unit_of_measurement="°"),
+        # An empty `latest` is an erased one.
+        "last_zone": _sensor(
+            "Last zone",
+            f"{root}/latest",
+            f"(value_json.zones + ['{NO_ZONE}'])[0] if value else None",
+            json_attributes_topic=f"{root}/latest",
+            json_attributes_template="{{ value or '{}' }}",
+            icon="mdi:map-marker-account",
+        ),
+        "turn": {
+            "platform": "event",
+            "name": "Turn",
+            "state_topic": f"{root}/turns",
+            "event_types": ["turn"],
+            "value_template": "{{ dict(value_json, event_type='turn') | to_json }}",
+            "icon": "mdi:message-processing",
+        },
         **{
-            _zone_key(zone.name): _binary_sensor(zone.name, f"{root}/zones/{zone.name}", "occupancy")
+            _zone_key("zones", zone.name): _binary_sensor(zone.name, f"{root}/zones/{zone.name}", "sound")
             for zone in settings.zones
             if not zone.ignore
         },
@@ -106,6 +130,17 @@ def _diagnostics(root: str, has_microphones: bool) -> Components:
     return {key: component | {"entity_category": "diagnostic"} for key, component in components.items()}
 
 
-def _mute_switch(root: str) -> Components:
-    topics = {"state_topic": f"{root}/mute", "command_topic": f"{root}/mute/set"}
-    return {"mute": {"platform": "switch", "name": "Mute", "icon": "mdi:microphone-off", "qos": 1, **topics}}
+def _switches(settings: Settings) -> Components:
+    def switch(name: str, topic: str, icon: str) -> dict[str, Any]:
+        topics = {"state_topic": f"{settings.topic}/{topic}", "command_topic": f"{settings.topic}/{topic}/set"}
+        return {"platform": "switch", "name": name, "icon": icon, "qos": 1, **topics}
+
+    return {
+        "mute": switch("Mute", "mute", "mdi:microphone-off"),
+        "hide_loudspeakers": switch("Hide loudspeakers", "hide_loudspeakers", "mdi:speaker-off"),
+        **{
+            _zone_key("ignore", zone.name): switch(f"Ignore {zone.name}", f"ignore/{zone.name}", "mdi:ear-hearing-off")
+            for zone in settings.zones
+            if zone.ignore
+        },
+    }

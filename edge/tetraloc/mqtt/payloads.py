@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tetraloc.settings import Settings
-from tetraloc.track.updates import Place, Talker, Turn, Update
+from tetraloc.track.updates import Latest, Place, Talker, Turn, Update
 
 # Home Assistant writes a database row for every change of a state, so the summary changes slowly.
 COUNT_EVERY_S = 5.0
@@ -46,6 +46,7 @@ def talker_json(talker: Talker) -> dict[str, Any]:
         "spread_deg": [round(spread, 1) for spread in talker.spread_deg],
         "speaking": talker.speaking,
         "zones": list(talker.zones),
+        "seat": talker.seat,
     }
 
 
@@ -64,7 +65,14 @@ def turn_json(turn: Turn, epoch_s: float | None = None) -> dict[str, Any]:
         "duration_s": round(turn.end_s - turn.start_s, 3),
         **_place_json(turn),
         "zones": list(turn.zones),
+        "seat": turn.seat,
     }
+
+
+def latest_json(latest: Latest, epoch_s: float) -> dict[str, Any]:
+    """`epoch_s` is the Unix time at which the audio began."""
+    time = iso_time(epoch_s + latest.start_s)
+    return {"time": time, "id": latest.id, **_place_json(latest), "zones": list(latest.zones), "seat": latest.seat}
 
 
 def layout_json(settings: Settings) -> dict[str, Any]:

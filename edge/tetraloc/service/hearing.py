@@ -8,6 +8,7 @@ from queue import SimpleQueue
 from tetraloc.acoustics import HOP_S
 from tetraloc.audio.alsa import Overrun
 from tetraloc.audio.capture import STALL_S, Capture, Hop, OpenSource, stalled
+from tetraloc.audio.packet_loss import PacketLoss
 from tetraloc.errors import UserError
 from tetraloc.service.log import FaultLog
 from tetraloc.service.meter import Meter
@@ -44,6 +45,7 @@ class Hearing:
         self._catching_up = False
         self._closed: Exception | None = None
         self._delivered_s = time.monotonic()
+        self._loss = PacketLoss()
         self._capture = Capture(settings, lambda event: post(partial(self._take, event)), open_source)
         self._capture.start()
 
@@ -60,6 +62,9 @@ class Hearing:
     def remove_tap(self, tap: Tap) -> None:
         self._taps.remove(tap)
 
+    def end_talkers(self) -> None:
+        self._report(self.tracker.interrupt(), time.monotonic())
+
     def close(self, why: Exception) -> None:
         self._closed = why
         self._break_off(None)
@@ -74,12 +79,18 @@ class Hearing:
         for tap in self._taps:
             tap.put(event)
         if isinstance(event, Hop):
-            self._hear(event)
+            self._loss.hear(event.read_s - event.buffered_s)
+            if self._loss.fault:
+                self._break_off(self._loss.fault)
+            else:
+                self._hear(event)
         elif isinstance(event, Overrun):
+            self._loss = PacketLoss()
             self._meter.overruns += 1
             self.tracker.watch.interrupt()
             self._break_off(f"{self._settings.audio.device} overran: this machine was too busy to read it in time.")
         elif isinstance(event, UserError):
+            self._loss = PacketLoss()
             self._break_off(str(event))
             self.tracker.watch.forget()
             if self.tracker.surveyor:
@@ -104,4 +115,4 @@ class Hearing:
 
     def _break_off(self, fault: str | None) -> None:
         self.fault, self.is_sound, self.is_flowing = fault, False, False
-        self._report(self.tracker.interrupt(), time.monotonic())
+        self.end_talkers()

@@ -6,7 +6,7 @@ from typing import Any
 
 from tetraloc.mqtt.broker import Broker
 from tetraloc.mqtt.payloads import encode, iso_time
-from tetraloc.mqtt.topics import Reporter
+from tetraloc.mqtt.topics import Commands, Reporter
 from tetraloc.service.meter import Meter
 from tetraloc.settings import Settings
 from tetraloc.track.updates import Update
@@ -15,20 +15,18 @@ HEALTH_EVERY_S = 10.0
 
 
 class Link:
-    def __init__(
-        self, settings: Settings, meter: Meter, on_mute: Callable[[bool], None], on_recall: Callable[[], None]
-    ) -> None:
+    def __init__(self, settings: Settings, meter: Meter, commands: Commands, is_recalling: Callable[[], bool]) -> None:
         """Connects to nothing until `broker.start()`. Raises UserError for a missing password or certificate.
 
-        `on_recall` is called if the broker holds a mute that could not be stored on the node.
+        While `is_recalling()`, a mute that the broker holds because the node could not store it is obeyed.
         """
         self._topic, self._meter = settings.topic, meter
         self.broker = Broker(settings.mqtt, settings.topic)
         self.broker.on_round_trip = meter.seconds["broker"].append
-        self._reporter = Reporter(self.broker, settings, on_mute)
+        self._reporter = Reporter(self.broker, settings, commands)
         self.check_access, self.show_muted = self._reporter.check_access, self._reporter.show_muted
-        self.show_room = self._reporter.show_room
-        self._on_recall = on_recall
+        self.show_room, self.show_switches = self._reporter.show_room, self._reporter.show_switches
+        self._commands, self._is_recalling = commands, is_recalling
         self._unsaved_topic, self._holds_unsaved = f"{settings.topic}/mute/unsaved", False
         self.broker.subscribe(self._unsaved_topic, self._hear_unsaved)
         self.update: Update | None = None
@@ -60,6 +58,10 @@ class Link:
         self.broker.set_available(available)
 
     def _hear_unsaved(self, _topic: str, payload: bytes, retained: bool) -> None:
+        """What the broker kept can close the microphones, but never opens them."""
         if retained and payload == b"ON":
-            self._on_recall()
+            if self._is_recalling():
+                self.broker.drop_waiting()  # heard while the broker was away
+                self.show_muted(True)  # before the broker is told that it is off
+                self._commands.set_muted(True)
             self._holds_unsaved = True

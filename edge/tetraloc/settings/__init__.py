@@ -1,13 +1,15 @@
 """The settings file: what it may hold, and how it is read."""
 
 from tetraloc.settings.reading import DEFAULT_PATH, SettingsError, load, read_document, read_password, validate
-from tetraloc.settings.tables import Audio, Mqtt, Name, Settings, Web, Zone, check_name
+from tetraloc.settings.tables import Audio, Mqtt, Name, NamedLoudspeaker, NamedSeat, Settings, Web, Zone, check_name
 
 __all__ = [
     "DEFAULT_PATH",
     "Audio",
     "Mqtt",
     "Name",
+    "NamedLoudspeaker",
+    "NamedSeat",
     "Settings",
     "SettingsError",
     "Web",

@@ -13,7 +13,9 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
@@ -32,6 +34,8 @@ STEEPEST_LINE = 0.5  # the sine of its slope
 WALL_BEHIND_M = 0.5  # leaves no room for a talker behind a line
 SHORTEST_SIDE_M, SHORTEST_WALL_M = 1.0, 0.01
 LONGEST_SIDE_M = 60.0  # under the shortest side typed in centimetres
+MOST_NAMED_SEATS, MOST_NAMED_LOUDSPEAKERS = 32, 16
+PLACED_LISTS = ("zones", "seats", "loudspeakers")  # the lists of tables, each of which has a place in the user's axes
 FACINGS = {"up": (0, 0, 1), "down": (0, 0, -1), "+x": (1, 0, 0), "-x": (-1, 0, 0), "+y": (0, 1, 0), "-y": (0, -1, 0)}
 
 
@@ -122,7 +126,7 @@ class Table(BaseModel):
 
     @classmethod
     def _where(cls, key: str) -> str:
-        if key in Settings.model_fields and key != "zones":
+        if key in Settings.model_fields and key not in PLACED_LISTS:
             return "It belongs at the top of the file, before any [table]."
         tables: dict[str, type[Table]] = {
             "array": ArrayTable,
@@ -182,6 +186,10 @@ class RoomTable(Table):
     height: Annotated[Metres, Field(ge=SHORTEST_SIDE_M)] | None = None
     mouth_height: Heights = MOUTH_RANGE_M
     learn: bool = True
+    hide_loudspeakers: bool = True
+    memory: Text | None = (
+        None  # the id of the memory that alone knows where the axes lie, once the array has been moved
+    )
 
     @field_validator("mouth_height")
     @classmethod
@@ -292,8 +300,16 @@ class Zone(Table):
     corners: Annotated[tuple[Corner, ...], Field(max_length=64)] | None = None
     azimuth: Annotated[tuple[Bearing, Bearing], _exactly(2, "[from, to] in degrees")] | None = None
     height: Heights | None = None
-    ignore: bool = False
+    ignore: bool | Literal["loudspeakers"] = False
     hold_s: Annotated[float, Field(ge=0, le=86400)] = 15.0  # what presence sensors use
+
+    @field_validator("ignore", mode="wrap")
+    @classmethod
+    def _names_what_to_ignore(cls, ignore: Any, check: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return check(ignore.lower() if isinstance(ignore, str) else ignore)
+        except ValidationError:
+            raise ValueError('must be true, false or "loudspeakers"') from None
 
     @model_validator(mode="after")
     def _encloses_something(self) -> Self:
@@ -327,6 +343,18 @@ def _check_line(geometry: Geometry) -> None:
         raise KeyProblem("array.facing", "must be level, and across the line of microphones. Name one of its two sides")
 
 
+class NamedSeat(Table):
+    number: Annotated[int, Field(ge=1, le=10**9)]
+    name: Name
+    position: Point
+
+
+class NamedLoudspeaker(Table):
+    position: Point
+    name: Name | None = None
+    hide: bool = True
+
+
 class Settings(Table):
     name: Name = "room"
     model: Text | None = None
@@ -336,6 +364,8 @@ class Settings(Table):
     mqtt: Mqtt = Field(default_factory=Mqtt)
     web: Web = Field(default_factory=Web)
     zones: Annotated[tuple[Zone, ...], Field(max_length=64)] = ()
+    seats: Annotated[tuple[NamedSeat, ...], Field(max_length=MOST_NAMED_SEATS)] = ()
+    loudspeakers: Annotated[tuple[NamedLoudspeaker, ...], Field(max_length=MOST_NAMED_LOUDSPEAKERS)] = ()
 
     @property
     def topic(self) -> str:
@@ -383,6 +413,14 @@ class Settings(Table):
             raise KeyProblem("array.facing", "runs along the array's plane. Name one of its two sides")
         if not set(self.audio.invert) <= set(self.channels):
             raise KeyProblem("audio.invert", f"must be among the channels in use, {list(self.channels)}")
+        return self
+
+    @model_validator(mode="after")
+    def _seats_differ(self) -> Self:
+        for index, seat in enumerate(self.seats):
+            for key in ("number", "name"):
+                if (value := getattr(seat, key)) in (getattr(earlier, key) for earlier in self.seats[:index]):
+                    raise KeyProblem(f"seats.{index}.{key}", f"{value!r} is used twice. Give each seat its own {key}")
         return self
 
     @model_validator(mode="after")

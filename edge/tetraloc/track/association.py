@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from tetraloc.geometry.vectors import Vector, apart_deg
 from tetraloc.locate.evidence import Peak
@@ -13,6 +14,12 @@ MOST_TALKERS = 3
 Loose = list[tuple[Peak, float]]  # likely speech that is nobody's, with the evidence for a talker there
 
 
+class Newcomer(NamedTuple):
+    peak: Peak
+    since_s: float  # how long ago they began
+    follows: Track | None = None  # whose voice they were taken for meanwhile
+
+
 class Association:
     def __init__(self, parameters: Parameters) -> None:
         self._p = parameters
@@ -20,8 +27,8 @@ class Association:
         self._births = Births(parameters)
 
     def shown(self) -> list[Track]:
-        """Those that are neither in a zone to ignore, nor the echo of another."""
-        return [track for track in self.tracks if not track.is_ignored and not self._is_echo(track)][:MOST_TALKERS]
+        """Those that are neither hidden, nor the echo of another."""
+        return [track for track in self.tracks if not track.is_hidden and not self._is_echo(track)][:MOST_TALKERS]
 
     def hear(self, peaks: Sequence[Peak]) -> Loose:
         """Moves every track on by a hop, gives it its peak, and ends those that are over."""
@@ -39,9 +46,15 @@ class Association:
         self.tracks = kept
         return loose
 
-    def newcomer(self, loose: Loose) -> Peak | None:
-        """The peak of a new talker, if there is one: the caller ranges it, and adds a track."""
-        return next((peak for peak, evidence in loose if self._is_new(peak, evidence)), None)
+    def newcomer(self, loose: Loose) -> Newcomer | None:
+        """A new talker, if there is one: the caller ranges their peak, and adds a track."""
+        for track in self.tracks:
+            if handover := track.hand_over():
+                peak, since_s = handover
+                if apart_deg(track.direction, peak.direction.tolist()) < self._p.gate_deg or not self._make_room():
+                    self.tracks.remove(track)  # or it would take the neighbour's peaks
+                return Newcomer(peak, since_s, track)
+        return next(filter(None, (self._born(peak, evidence) for peak, evidence in loose)), None)
 
     def _hand_out(self, peaks: Sequence[Peak]) -> Loose:
         heard: list[Vector] = []
@@ -70,21 +83,25 @@ class Association:
         doubt_deg = math.degrees(math.hypot(track.bearing.doubt_rad, *peak.spread_rad.tolist()))
         return min(self._p.gate_deg + 2 * doubt_deg, self._p.widest_gate_deg)
 
-    def _is_new(self, peak: Peak, evidence: float) -> bool:
+    def _born(self, peak: Peak, evidence: float) -> Newcomer | None:
         p, direction = self._p, peak.direction.tolist()
         mover = next((track for track in self.tracks if self._may_have_gone(track, direction)), None)
         needed = p.rival_evidence if any(track.silent_s < p.rival_s for track in self.tracks) else p.first_evidence
         if evidence < (p.leap_evidence if mover else needed) or not (mover or self._make_room()):
-            return False
+            return None
+        since_s = self._births.age_s(direction)
         self._births.forget(direction)
-        if mover:
+        if mover and mover.could_reach(direction):
             mover.leap(peak)
-        return not mover
+            return None
+        if mover and (mover.is_unsettled or not self._make_room()) and mover in self.tracks:
+            self.tracks.remove(mover)
+        return Newcomer(peak, since_s)
 
     def _may_have_gone(self, track: Track, direction: Vector) -> bool:
-        """Whether a new talker there is likelier to be this one."""
+        """Whether a new voice there may be this one's, heard better or from further on."""
         widest_deg = self._p.widest_leap_deg if track.is_unsettled else self._p.shift_deg
-        return apart_deg(track.direction, direction) < widest_deg and not track.peak and not track.is_ignored
+        return apart_deg(track.direction, direction) < widest_deg and not track.peak and not track.is_hidden
 
     def _make_room(self) -> bool:
         """For one more talker, if need be by ending the one who has been silent for longest."""

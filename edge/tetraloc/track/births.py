@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 
+from tetraloc.acoustics import HOP_S
 from tetraloc.geometry.vectors import Vector, apart_deg
 from tetraloc.locate.evidence import Peak
+from tetraloc.locate.layout import HOPS
 from tetraloc.track.parameters import Parameters
 
 
@@ -21,6 +23,7 @@ def weight_of(peak: Peak, is_strongest: bool, p: Parameters) -> float:
 class _Source:
     direction: Vector
     evidence: float = 0.0
+    age_s: float = 0.0  # since the evidence was last for nobody
 
 
 class Births:
@@ -33,6 +36,7 @@ class Births:
     def advance(self) -> None:
         for source in self._sources:
             source.evidence *= self._p.speech_memory if source.evidence > 0 else self._p.noise_memory
+            source.age_s = source.age_s + HOP_S if source.evidence > 0 else 0.0
         self._sources = [source for source in self._sources if abs(source.evidence) > self._p.forgotten_below]
 
     def hear(self, direction: Vector, weight: float) -> float:
@@ -43,6 +47,11 @@ class Births:
         elif weight > 0 or weight < -1:  # faint peaks come from everywhere, and are not worth keeping
             self._sources.append(source := _Source(direction, max(weight, -self._p.most_against)))
         return source.evidence if source else weight
+
+    def age_s(self, direction: Vector) -> float:
+        """For how long there has been evidence for a talker there. Older than a window, it was someone's echo."""
+        ages_s = (source.age_s for source in self._sources if self._is_towards(source, direction))
+        return min(next(ages_s, 0.0), HOPS * HOP_S)
 
     def forget(self, direction: Vector) -> None:
         """Evidence makes one talker only."""

@@ -21,8 +21,7 @@ _FAN = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
 class IgnoredZones:
     def __init__(self, zones: Sequence[Zone], centre_m: Floats, geometry: Geometry, parameters: Parameters) -> None:
         """Sectors are seen from `centre_m`."""
-        ignored = [zone for zone in zones if zone.ignore]
-        self._map = ZoneMap(ignored, centre_m) if ignored else None
+        self._map = ZoneMap(zones, centre_m) if zones else None
         self._geometry, self._p = geometry, parameters
 
     def hold(self, direction: Floats, spread_rad: Floats, belief: Belief, was_ignored: bool) -> bool:

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+
+import numpy as np
 
 from tetraloc.acoustics import Floats
 from tetraloc.geometry import Geometry
 from tetraloc.locate.evidence import Belief, Evidence, Peak
 from tetraloc.locate.posterior import RadiusLaw
 from tetraloc.settings import Zone
-from tetraloc.track.association import Association
+from tetraloc.track.association import Association, Newcomer
 from tetraloc.track.events import Sighting
 from tetraloc.track.ignore import IgnoredZones
 from tetraloc.track.parameters import Parameters
-from tetraloc.track.schedule import Schedule
+from tetraloc.track.schedule import RANGED_ABOVE, Schedule
+from tetraloc.track.screening import Screening
 from tetraloc.track.talker_track import Shared, Track
 
 Stage = Callable[[str], AbstractContextManager[object]]
@@ -29,8 +33,10 @@ class Tracking:
         zones: Sequence[Zone] = (),
         stage: Stage = nullcontext,
         sectors_from_m: Floats | None = None,
+        screening: Screening | None = None,
     ) -> None:
-        self._parameters, self._zones, self._stage = parameters, zones, stage
+        """Without `screening`, a loudspeaker is a talker like any other."""
+        self._parameters, self._zones, self._stage, self._screening = parameters, zones, stage, screening
         self._sectors_from_m = geometry.reported_centre_m if sectors_from_m is None else sectors_from_m
         self._shared = self._share(geometry, radius_law)
         self._schedule, self._association = Schedule(parameters), Association(parameters)
@@ -44,7 +50,17 @@ class Tracking:
         for track in self._association.tracks:
             track.change_room(self._shared, turn)
 
+    def change_zones(self, zones: Sequence[Zone]) -> None:
+        self._zones = zones
+        self.change_room(self._shared.geometry, self._radius_law, np.eye(3))
+
+    def note_seats(self, seat_of: Callable[[Track], int | None]) -> None:
+        for track in self._association.tracks:
+            track.seat = seat_of(track)
+
     def step(self, evidence: Evidence) -> list[Sighting]:
+        if self._screening:
+            self._screening.advance()
         with self._stage("model"):
             peaks = self._schedule.look(evidence)
         self.strongest, self.ranged = peaks[0] if peaks else None, None
@@ -56,9 +72,13 @@ class Tracking:
         return self._sightings
 
     def _share(self, geometry: Geometry, law: RadiusLaw) -> Shared:
-        p = self._parameters
+        p, self._radius_law = self._parameters, law
         law = law if geometry.room else law._replace(scale=law.scale * p.unranged_radius)
-        return Shared(geometry, law, IgnoredZones(self._zones, self._sectors_from_m, geometry, p), p)
+        ignored, for_loudspeakers = (
+            IgnoredZones([zone for zone in self._zones if zone.ignore == kind], self._sectors_from_m, geometry, p)
+            for kind in (True, "loudspeakers")
+        )
+        return Shared(geometry, law, ignored, for_loudspeakers, p)
 
     def _follow(self, peaks: Sequence[Peak], evidence: Evidence) -> None:
         association = self._association
@@ -67,12 +87,29 @@ class Tracking:
             self._schedule.note(association.tracks, bool(loose))
             newcomer = association.newcomer(loose)
             due = None if newcomer else self._schedule.due(association.tracks)
-        if peak := due.peak if due else newcomer:
+        if peak := due.peak if due else newcomer and newcomer.peak:
             with self._stage("echoes"):
                 belief = self.ranged = evidence.range(peak)
         with self._stage("tracking"):
-            if peak and due:
-                due.hear_range(belief, peak)
-            elif peak:
-                association.tracks.append(Track(peak, belief, self._shared))
-            self._sightings = [track.sighting() for track in association.shown()]
+            if peak and due and (since_s := due.hear_range(belief, peak)) is not None:
+                association.tracks.remove(due)
+                newcomer = Newcomer(peak, since_s, due)
+            born = newcomer and self._add(newcomer.peak, belief)
+            if self._screening:
+                for track in self._screening.hear(association.tracks, self.strongest):
+                    self._take_over(track, evidence)
+            self._sightings = [
+                replace(track.sighting(), since_s=newcomer.since_s, follows=newcomer.follows)
+                if newcomer and track is born
+                else track.sighting()
+                for track in association.shown()
+            ]
+
+    def _add(self, peak: Peak, belief: Belief) -> Track:
+        self._association.tracks.append(track := Track(peak, belief, self._shared))
+        return track
+
+    def _take_over(self, track: Track, evidence: Evidence) -> None:
+        """Someone in line with a loudspeaker has no use for its distance."""
+        if (peak := track.peak) and peak.speech > RANGED_ABOVE:
+            track.range_afresh(evidence.range(peak), peak)

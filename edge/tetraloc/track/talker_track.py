@@ -19,6 +19,7 @@ from tetraloc.track.events import Sighting
 from tetraloc.track.ignore import IgnoredZones
 from tetraloc.track.mouth_height import at_mouth_height
 from tetraloc.track.parameters import Parameters
+from tetraloc.track.talker_change import BearingChange, DistanceChange
 
 _QUANTILES = (np.arange(CLOUD_POINTS) + 0.5) / CLOUD_POINTS
 
@@ -30,6 +31,7 @@ class Shared:
     geometry: Geometry
     radius_law: RadiusLaw
     ignored: IgnoredZones
+    for_loudspeakers: IgnoredZones
     parameters: Parameters
 
 
@@ -41,14 +43,23 @@ class Track:
         self._spread_rad = peak.spread_rad
         self.peak: Peak | None = peak  # of the newest hop
         self.is_ignored = True  # until shown otherwise
+        self.is_in_loudspeaker_zone = False
+        self.is_loudspeaker = False  # its sound is a known loudspeaker's, or may yet prove to be
+        self.seat: int | None = None  # the known seat that they speak from
+        self._bearing_change, self._distance_change = BearingChange(peak, self._p), DistanceChange(self._p)
+        self._unpaused_s = 0.0
         self.silent_s = self.unranged_s = self._restless = 0.0
         self.credit = self._spoken_credit = self._p.first_credit
-        self.still_rangings = 0
+        self.still_rangings = 0.0
         self._settle()
 
     @property
     def direction(self) -> Vector:
         return self.bearing.direction
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.is_ignored or self.is_loudspeaker
 
     @property
     def was_noise(self) -> bool:
@@ -60,7 +71,13 @@ class Track:
 
     @property
     def is_still(self) -> bool:
-        return self.bearing.walking < self._p.steady_below
+        """They are not walking, and there is no sign that the voice has become a neighbour's."""
+        is_in_doubt = self._bearing_change.is_in_doubt or self._distance_change.is_in_doubt
+        return self.bearing.walking < self._p.steady_below and not is_in_doubt
+
+    @property
+    def _has_walked(self) -> bool:
+        return self._restless > self._p.seated_below
 
     @property
     def is_unsettled(self) -> bool:
@@ -72,34 +89,74 @@ class Track:
         self._restless = max(self._restless * self._p.restless_memory, self.bearing.walking if self.peak else 0.0)
         self.peak = None
         self.silent_s += HOP_S
-        self.unranged_s += HOP_S
+        self._age()
 
     def persist(self) -> None:
         """Through a hop that nobody looked at."""
-        self.unranged_s += HOP_S
         self.silent_s += HOP_S * bool(self.silent_s)
+        self._age()
+
+    def _age(self) -> None:
+        self.unranged_s += HOP_S
+        self._unpaused_s += HOP_S
+        self._bearing_change.since_s += HOP_S
+        self._distance_change.since_s += HOP_S
 
     def hear(self, peak: Peak, weight: float) -> None:
         self.credit = min(self.credit + weight, self._p.most_credit)
-        if peak.speech > self._p.known_above:
-            self.peak = peak
+        if peak.speech <= self._p.known_above:
+            return
+        self.peak, follows_pause = peak, self.silent_s > 1.5 * HOP_S
+        has_paused = follows_pause or self._unpaused_s < 2.5 * HOP_S
+        is_stray = self._bearing_change.is_stray(peak, self._distance_m, has_paused, self._has_walked)
+        if not is_stray:
             self.bearing.hear(peak)
-            if peak.speaking > peak.speech / 2:
-                self.silent_s, self._spoken_credit = 0.0, self.credit
+        if peak.speaking > peak.speech / 2 and not (is_stray and self.silent_s > self._p.listening_s):
+            self.silent_s, self._spoken_credit = 0.0, self.credit
+            if follows_pause:
+                self._unpaused_s = 0.0
+                self.still_rangings = min(self.still_rangings, self._p.rangings_after_pause)
+
+    def hand_over(self) -> tuple[Peak, float] | None:
+        """If the voice has become a neighbour's: their peak, and how long ago they began. This one falls silent."""
+        if not (self._bearing_change.has_changed and (peak := self.peak)):
+            return None
+        since_s = self._bearing_change.since_s
+        self._bearing_change.hand_over()
+        self.peak, self.silent_s = None, max(self.silent_s, since_s + 2 * HOP_S)
+        return peak, since_s
+
+    def could_reach(self, direction: Vector) -> bool:
+        """Whether they can have gone there since they were last heard. Someone who sat still has not."""
+        way_m = math.dist(self.direction, direction) * self._distance_m
+        is_seated = self._bearing_change.is_seated and not self.is_unsettled
+        return not is_seated and way_m < self._p.lean_m + self._p.fastest_m_s * self.silent_s
 
     def leap(self, peak: Peak) -> None:
         """Take up the bearing afresh from `peak`."""
         self.bearing = DirectionFilter(peak, self._distance_m, self._p.walks_after_leap, self._p)
+        self._bearing_change = BearingChange(peak, self._p)
         self.peak, self.silent_s, self.unranged_s = peak, 0.0, max(self.unranged_s, self._p.range_every_s)
 
-    def hear_range(self, belief: Belief, peak: Peak) -> None:
-        if self._distance.geometry is self._shared.geometry:
-            self._distance.hear(belief, peak, self.unranged_s, self.bearing.walking)
-        else:
+    def hear_range(self, belief: Belief, peak: Peak) -> float | None:
+        """If the voice has become that of a neighbour in line: how long ago they began."""
+        if self._distance.geometry is not self._shared.geometry:
             self._distance = DistanceFilter(belief, peak, self._shared.geometry, self._p)
+        elif (
+            self._distance_change.has_changed(self._along, belief, min(self._unpaused_s, self.unranged_s))
+            and not self._has_walked
+        ):
+            return self._distance_change.since_s
+        else:
+            self._distance.hear(belief, peak, self.unranged_s, self.bearing.walking)
         self._spread_rad = self._spread_rad + self._p.spread_gain * (peak.spread_rad - self._spread_rad)
         self.still_rangings = self.still_rangings + 1 if self.is_still else 0
         self.unranged_s = 0.0
+        self._settle()
+        return None
+
+    def range_afresh(self, belief: Belief, peak: Peak) -> None:
+        self._distance, self.still_rangings = DistanceFilter(belief, peak, self._shared.geometry, self._p), 0
         self._settle()
 
     def sighting(self) -> Sighting:
@@ -117,7 +174,7 @@ class Track:
         """The dear sums, done only when the distance has news. In between, the result turns with the bearing."""
         geometry = self._shared.geometry
         self._settled_direction = np.array(self.direction)
-        heard = self._distance.belief(self._settled_direction)
+        heard = self._along = self._distance.belief(self._settled_direction)
         self._belief = at_mouth_height(heard, self._distance.speech, geometry, self._p)
         self._point_m, self.radius_m = posterior.estimate(self._belief, geometry, self._shared.radius_law)
         self._distance_m = math.hypot(*self._point_m)
@@ -126,12 +183,15 @@ class Track:
         self.echo_of: Vector | None = origin if apart_deg(origin, self.direction) > self._p.gate_deg else None
         sideways, upwards = np.degrees(np.hypot(self._spread_rad, posterior.ASKEW_RAD)).tolist()
         self._spread_deg = (sideways, upwards)
-        self.is_ignored = self._shared.ignored.hold(self._settled_direction, self._spread_rad, heard, self.is_ignored)
+        voice = (self._settled_direction, self._spread_rad, heard)
+        self.is_ignored = self._shared.ignored.hold(*voice, self.is_ignored)
+        self.is_in_loudspeaker_zone = self._shared.for_loudspeakers.hold(*voice, True)
 
     def change_room(self, shared: Shared, turn: Floats) -> None:
         """`turn` takes the old room's axes to the new one's. The place stands until it is ranged afresh."""
         self._shared, self.unranged_s, self.still_rangings = shared, self._p.range_longest_wait_s, 0
         self.bearing.turn(turn)
+        self._bearing_change.turn(turn)
         self._settled_direction, self._point_m = turn @ self._settled_direction, turn @ self._point_m
         self._belief = replace(self._belief, points_m=self._belief.points_m @ turn.T)
         self.echo_of = self.echo_of and (turn @ self.echo_of).tolist()

@@ -5,6 +5,7 @@ Each hop goes through the channel check, the model, the tracking step, the surve
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,9 +21,11 @@ from tetraloc.locate.localizer import Localizer
 from tetraloc.locate.model import Model
 from tetraloc.settings import Settings, Zone, load
 from tetraloc.survey.learned import Learned
+from tetraloc.survey.places import Places
 from tetraloc.survey.surveyor import Surveyor, can_learn
 from tetraloc.track.events import Scene
 from tetraloc.track.parameters import Parameters
+from tetraloc.track.screening import Screening
 from tetraloc.track.step import Stage, Tracking
 from tetraloc.track.updates import Update
 
@@ -38,10 +41,12 @@ class Tracker:
         stage: Stage = nullcontext,
         first_id: int = 1,
         surveyor: Surveyor | None = None,
+        places: Places | None = None,
     ) -> None:
         """`channels` are the card's, for messages. `stage(name)` is entered round each step, for a caller to time.
 
         `localizer` has the typed geometry. A `surveyor` learns a better one, which is then used in its place.
+        `places` are the seats and the loudspeakers, which it goes on learning. Without them it hides no loudspeaker.
         """
         self.surveyor, self._sectors_from_m = surveyor, localizer.geometry.reported_centre_m
         self._rotation: Floats = np.eye(3)  # from the typed axes to those of the geometry in use
@@ -49,7 +54,8 @@ class Tracker:
         self.watch = ChannelWatch(localizer.geometry.microphones_m, channels)
         self.is_trusted = False  # the newest hop passed the channel check
         self._parameters = Parameters.of(localizer.model.description)
-        self._scene = Scene(zones, self._sectors_from_m, first_id)
+        self.places = places
+        self._scene = Scene(zones, self._sectors_from_m, first_id, places.seats if places else None)
         self._samples = 0
         self._start_stream()
         if surveyor:
@@ -61,12 +67,17 @@ class Tracker:
 
     @classmethod
     def from_settings(
-        cls, settings: Settings, model: str | Path | Model | None = None, learned: Learned | None = None
+        cls,
+        settings: Settings,
+        model: str | Path | Model | None = None,
+        learned: Learned | None = None,
+        places: Places | None = None,
     ) -> "Tracker":
-        """It learns the room from what it is fed, starting from `learned`, and stores nothing."""
+        """It learns from what it is fed, starting from `learned` and a copy of `places`, and stores nothing."""
         localizer = Localizer(settings.geometry(), model or settings.model)
         surveyor = Surveyor(localizer.geometry, learned) if can_learn(settings, localizer.model) else None
-        return cls(localizer, settings.zones, settings.channels, surveyor=surveyor)
+        places = (deepcopy(places) if places else Places()).follow(settings)
+        return cls(localizer, settings.zones, settings.channels, surveyor=surveyor, places=places)
 
     @property
     def fault(self) -> str | None:
@@ -92,6 +103,13 @@ class Tracker:
         self._start_stream()
         return self._scene.clear(self._samples / RATE_HZ)
 
+    def change_zones(self, zones: Sequence[Zone]) -> None:
+        """Zones to ignore may change at any time. Before any other does, call `interrupt`."""
+        if [zone for zone in zones if not zone.ignore] != [zone for zone in self._zones if not zone.ignore]:
+            self._scene = Scene(zones, self._sectors_from_m, self.next_id, self._scene.seats)
+        self._zones = zones
+        self._tracking.change_zones(zones)
+
     def _start_stream(self) -> None:
         self._hops = Blocks(HOP_SAMPLES)
         self._forget_talkers()
@@ -99,8 +117,17 @@ class Tracker:
     def _forget_talkers(self) -> None:
         localizer = self.localizer
         self._listener = localizer.method.listen()
+        self._screening = None
+        if self.places and localizer.model.is_default_kind:
+            self._screening = Screening(self.places, lambda: self._listener.span(), self._rotation)
         self._tracking = Tracking(
-            localizer.geometry, localizer.radius_law, self._parameters, self._zones, self._stage, self._sectors_from_m
+            localizer.geometry,
+            localizer.radius_law,
+            self._parameters,
+            self._zones,
+            self._stage,
+            self._sectors_from_m,
+            self._screening,
         )
 
     def _change_room(self, surveyor: Surveyor) -> None:
@@ -110,6 +137,8 @@ class Tracker:
             self._listener.hear(hop)
         self._tracking.change_room(localizer.geometry, localizer.radius_law, surveyor.rotation @ self._rotation.T)
         self._rotation = surveyor.rotation
+        if self._screening:
+            self._screening.rotation = surveyor.rotation
 
     def _hear(self, hop: Floats) -> Update:
         """A doubtful hop counts as silence, so a knock on a microphone ends nothing. A fault ends every talker."""
@@ -126,7 +155,10 @@ class Tracker:
             with self._stage("echoes"):
                 self.surveyor.hear(self._tracking.strongest, self._listener.span, self._tracking.ranged)
         with self._stage("tracking"):
-            update = self._scene.update(self._samples / RATE_HZ, sightings)
+            update = self._scene.update(
+                self._samples / RATE_HZ, sightings, self._screening.hidden if self._screening else ()
+            )
+            self._tracking.note_seats(self._scene.seat_of)
         if self.fault and (update.talkers or update.turns or any(update.zones.values())):
             self._forget_talkers()
             ending = self._scene.clear(update.t)

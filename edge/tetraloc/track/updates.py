@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tetraloc.locate.evidence import Place
+from tetraloc.survey.loudspeakers import FoundLoudspeaker
 
 
 @dataclass(frozen=True)
@@ -11,6 +12,7 @@ class Talker(Place):
     spread_deg: tuple[float, float]  # the typical error of the bearing: sideways, and up or down
     speaking: bool
     zones: tuple[str, ...]
+    seat: int | None = None
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,17 @@ class Turn(Place):
     start_s: float
     end_s: float
     zones: tuple[str, ...]
+    seat: int | None = None
+
+
+@dataclass(frozen=True)
+class Latest(Place):
+    """Whoever began to speak most recently."""
+
+    id: int
+    start_s: float
+    zones: tuple[str, ...]  # that they are probably in, which takes less than switching a zone
+    seat: int | None
 
 
 @dataclass(frozen=True)
@@ -29,3 +42,5 @@ class Update:
     talkers: tuple[Talker, ...]  # the dominant one first
     turns: tuple[Turn, ...]  # those that have just ended
     zones: dict[str, bool]
+    latest: Latest | None = None  # the same object until there is news
+    hidden: tuple[FoundLoudspeaker, ...] = ()  # the loudspeakers whose speech is being left out

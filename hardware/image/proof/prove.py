@@ -23,7 +23,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from tetraloc.acoustics import RATE_HZ, Floats
-from tetraloc.service.surveying import WRITE_EVERY_S
+from tetraloc.service.remembering import WRITE_EVERY_S
 
 HERE = Path(__file__).parent
 SETTINGS = f'# Küche\nname = "kitchen"\n{TYPED}[audio]\ndevice = "hw:CARD=Loopback,DEV=1"\n'

@@ -1,6 +1,6 @@
 """Minutes of conversation in a home, from seats and other places, by people whose heads move."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -44,32 +44,51 @@ def evening(rng: Generator, corpus: Corpus, scene: TrueScene, seats: Sequence[Se
     """The seats take turns, in a new order each round."""
     strides = round(seconds * RATE_HZ / STRIDE_SAMPLES)
     heard = np.zeros(((strides + TURN_STRIDES[1] + 4) * STRIDE_SAMPLES, len(scene.microphones_m)), np.float32)
-    mouths_m, fade = np.full((strides + TURN_STRIDES[1], 3), np.nan), np.hanning(2 * STRIDE_SAMPLES + 1)[:-1]
+    mouths_m = np.full((strides + TURN_STRIDES[1], 3), np.nan)
     waiting: list[int] = []
     first = 0
     while first < strides:
         waiting = waiting or rng.permutation(len(seats)).tolist()
         seat, count = seats[waiting.pop()], int(rng.integers(*TURN_STRIDES))
-        voice = np.pad(sounds.running_speech(rng, corpus, (count - 1) * STRIDE_SAMPLES), STRIDE_SAMPLES)
-        warm = replace(scene, sound_m_s=scene.sound_m_s + WARMING_M_S2 * first * STRIDE_SAMPLES / RATE_HZ)
-        for index, source in enumerate(_heads(rng, scene, seat.source, count)):
-            piece = np.pad(voice[index * STRIDE_SAMPLES :][: len(fade)] * fade, RESPONSE_SAMPLES).astype(np.float32)
-            wet = convolve(piece, warm.response(np.random.default_rng(seat.seed), source, RESPONSE_SAMPLES))
-            heard[(first + index) * STRIDE_SAMPLES :][: len(wet)] += wet
-            if index > 2:
-                mouths_m[first + index] = source.position_m
+        voice = sounds.running_speech(rng, corpus, (count - 1) * STRIDE_SAMPLES)
+        heads = swaying(rng, seat.source, count)
+        warm = warmed(scene, first * STRIDE_SAMPLES / RATE_HZ)
+        responses = (warm.response(np.random.default_rng(seat.seed), head, RESPONSE_SAMPLES) for head in heads)
+        add_voice(heard[first * STRIDE_SAMPLES :], responses, voice)
+        mouths_m[first + 3 : first + count] = [head.position_m for head in heads[3:]]
         first += count
-    heard = heard[: strides * STRIDE_SAMPLES] / heard[: strides * STRIDE_SAMPLES].std()
-    noise = [sounds.steady_noise(rng, STRIDE_SAMPLES, heard.shape[1]) for _ in range(strides)]
+    return Evening(recorded(rng, heard[: strides * STRIDE_SAMPLES]), mouths_m[:strides])
+
+
+def warmed(scene: TrueScene, after_s: float) -> TrueScene:
+    return replace(scene, sound_m_s=scene.sound_m_s + WARMING_M_S2 * after_s)
+
+
+def add_voice(heard: Floats, responses: Iterable[Floats], voice: Floats) -> None:
+    """The voice begins one stride into `heard`, and passes from each response to the next in a stride."""
+    voice, fade = np.pad(voice, (STRIDE_SAMPLES, 2 * STRIDE_SAMPLES)), np.hanning(2 * STRIDE_SAMPLES + 1)[:-1]
+    for index, response in enumerate(responses):
+        piece = np.pad(voice[index * STRIDE_SAMPLES :][: len(fade)] * fade, RESPONSE_SAMPLES).astype(np.float32)
+        wet = convolve(piece, response)
+        heard[index * STRIDE_SAMPLES :][: len(wet)] += wet
+
+
+def recorded(rng: Generator, heard: Floats) -> Floats:
+    """Whole strides of sound, over pink noise and at a random gain."""
+    noise = [sounds.steady_noise(rng, STRIDE_SAMPLES, heard.shape[1]) for _ in range(len(heard) // STRIDE_SAMPLES)]
+    heard = heard / heard.std()
     heard += np.concatenate(noise) * 10 ** (-rng.uniform(*SNR_DB) / 20)
-    return Evening((heard * 10 ** (rng.uniform(*LEVEL_DBFS) / 20)).clip(-1, 1), mouths_m[:strides])
+    return (heard * 10 ** (rng.uniform(*LEVEL_DBFS) / 20)).clip(-1, 1)
 
 
-def _heads(rng: Generator, scene: TrueScene, seated: Source, count: int) -> list[Source]:
+def swaying(
+    rng: Generator, seated: Source, count: int, stray_m: tuple[float, float] = STRAY_M, turn_deg: float = TURN_DEG
+) -> list[Source]:
+    """A head at each of `count` strides."""
     sway = gaussian_filter1d(rng.normal(size=(count + 24, 4)), SWAY_STRIDES, axis=0)[12:-12]
     sway *= np.sqrt(2 * np.sqrt(np.pi) * SWAY_STRIDES)  # back to a deviation of 1
-    offsets_m = sway[:, :3] * rng.uniform(*STRAY_M) * [1, 1, 0.4]
+    offsets_m = sway[:, :3] * rng.uniform(*stray_m) * [1, 1, 0.4]
     return [
-        Source(seated.position_m + offset_m, rotation_matrix(turn * TURN_DEG, 0, 0) @ seated.facing)
+        Source(seated.position_m + offset_m, rotation_matrix(turn * turn_deg, 0, 0) @ seated.facing)
         for offset_m, turn in zip(offsets_m, sway[:, 3], strict=True)
     ]

@@ -1,0 +1,210 @@
+"""Finds the sources whose room response stays the same for a minute, and on separate occasions. No person's does."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from tetraloc.geometry.vectors import Vector, apart_deg
+from tetraloc.locate.evidence import Place
+from tetraloc.settings import NamedLoudspeaker
+from tetraloc.survey.fingerprint import Fingerprint, Frame
+
+MOST_LOUDSPEAKERS, MOST_RESPONSES, MOST_CANDIDATES = 8, 3, 12  # a stereo pair has a response for each balance
+SAME_BEARING_DEG, SAME_PLACE_M = 15.0, 0.6
+# Likenesses, chosen on simulated homes. A loudspeaker's is 1.0, and that of a head which strays by 1 cm is 0.7.
+SAME, DOUBTFUL, RELATED = 0.88, 0.78, 0.3
+MOST_IN_BACKGROUND = 0.62  # loudspeakers have up to 0.5, and people beside a fan from 0.7
+LEAST_AGREEMENT = 0.005  # with less, the frames were mostly noise
+# The proof.
+SPAN_S, FRAMES, OCCASIONS, CREDIT = 60.0, 50, 3, 3
+APART_S = 1.2  # between occasions
+LEAST_CREDIT, MOST_CREDIT = -1, 6
+KEPT = 0.8  # of a fingerprint at each spell, so that it follows the room
+WARMS_S = 120.0  # after so long, a fingerprint may need stretching
+FRUITLESS, REST_S = 4, 60.0  # with that many candidates on a bearing and no match, it is a seat, and is tried seldom
+
+
+@dataclass(frozen=True)
+class FoundLoudspeaker:
+    number: int
+    name: str | None
+    x: float
+    y: float
+    z: float
+    hidden: bool
+    entry: int | None  # its index among the settings' loudspeakers
+
+
+@dataclass(frozen=True)
+class Spell:
+    """Some seconds of speech from one source."""
+
+    frames: Sequence[Frame]
+    start_s: float
+    end_s: float
+    direction: Vector  # in the array's own axes, which no survey changes
+    place: Place
+    is_in_zone: bool  # for loudspeakers, where a first match is proof enough
+
+
+@dataclass(eq=False)
+class Response:
+    fingerprint: Fingerprint
+    direction: Vector
+    is_proven: bool = False
+    credit: int = 0  # the spells that matched it, less those that only resembled it
+    first_s: float = -math.inf
+    last_s: float = -math.inf
+    frames: int = 0
+    occasions: int = 1
+
+    def __post_init__(self) -> None:
+        self.warmed = self.fingerprint  # as the room is now
+
+    def is_towards(self, direction: Vector) -> bool:
+        return apart_deg(self.direction, direction) < SAME_BEARING_DEG
+
+    def stretched_to(self, other: Frame | Fingerprint) -> Fingerprint:
+        return self.fingerprint.stretched(self.fingerprint.best_stretch(other))
+
+    def likeness(self, other: Fingerprint, now_s: float) -> float:
+        likeness = self.warmed.likeness(other)
+        if likeness < SAME and now_s - self.last_s > WARMS_S:
+            stretched = self.stretched_to(other)
+            if (better := stretched.likeness(other)) > max(likeness, DOUBTFUL):
+                self.warmed, likeness = stretched, better
+        return likeness
+
+    def confirm(self, spell: Spell, fingerprint: Fingerprint) -> None:
+        self.fingerprint = self.warmed = self.warmed.merged(fingerprint, KEPT)
+        self.credit, self.frames = min(self.credit + 1, MOST_CREDIT), self.frames + len(spell.frames)
+        self.occasions += spell.start_s - self.last_s > APART_S
+        self.last_s = spell.end_s
+        has_lasted = self.last_s - self.first_s >= SPAN_S and self.frames >= FRAMES
+        self.is_proven |= has_lasted and self.occasions >= OCCASIONS and self.credit >= CREDIT
+
+
+@dataclass(eq=False)
+class Loudspeaker:
+    number: int
+    point_m: tuple[float, float, float]
+    radius_m: float
+    responses: list[Response] = field(default_factory=list)  # none after the array was moved, until it is heard again
+
+    def is_at(self, point_m: Vector, radius_m: float = 0.0) -> bool:
+        return math.dist(self.point_m, point_m) < SAME_PLACE_M + min(self.radius_m + radius_m, SAME_PLACE_M)
+
+
+class Loudspeakers:
+    def __init__(self, known: Sequence[Loudspeaker] = (), next_number: int = 1) -> None:
+        self.known, self.next_number = list(known), next_number  # the most recently heard last
+        self.now_s = 0.0  # of audio. Whoever feeds it keeps this going
+        self.revision = 0  # grows with each change that is worth storing
+        self._candidates: list[Response] = []
+        self.set_rules((), True)
+
+    def set_rules(self, entries: Sequence[NamedLoudspeaker], hides: bool) -> None:
+        self.entries, self.hides = entries, hides
+        self._list()
+
+    def to_hide(self, is_in_zone: bool) -> Sequence[tuple[Response, FoundLoudspeaker]]:
+        return self._to_hide_in_zone if is_in_zone else self._to_hide
+
+    def is_worth_hearing(self, direction: Vector) -> bool:
+        near = [each for each in self._responses() if each.is_towards(direction)]
+        if len(near) < FRUITLESS or any(each.credit > 0 for each in near):
+            return True
+        return self.now_s - max(each.last_s for each in near) > REST_S
+
+    def hear(self, spell: Spell) -> bool:
+        """Whether it has just shown its source to be a loudspeaker."""
+        fingerprint = Fingerprint.of(spell.frames)
+        if fingerprint.agreement < LEAST_AGREEMENT:
+            return False
+        near = [each for each in self._responses() if each.is_towards(spell.direction)]
+        likenesses = {each: each.likeness(fingerprint, self.now_s) for each in near}
+        best = max(near, key=lambda each: min(likenesses[each], SAME) + 1e-3 * each.credit, default=None)
+        if best and likenesses[best] >= SAME:
+            if best.warmed.share_in_background(spell.frames, fingerprint) < MOST_IN_BACKGROUND:
+                best.confirm(spell, fingerprint)
+                return (best.is_proven or spell.is_in_zone) and self._adopt(best, spell.place)
+        elif not (best and likenesses[best] >= DOUBTFUL and best.credit > 0):
+            self._add_candidate(fingerprint, spell)
+        for response, likeness in likenesses.items():
+            if likeness > RELATED and not (DOUBTFUL <= likeness < SAME and response.credit > 0):
+                self._doubt(response)
+        return False
+
+    def forget(self, number: int) -> None:
+        self.known = [each for each in self.known if each.number != number]
+        self._list()
+
+    def void(self) -> None:
+        """For an array that has been moved. The loudspeakers stay where they are, and have to be proven afresh."""
+        self._candidates = []
+        for loudspeaker in self.known:
+            loudspeaker.responses = []
+        self._list()
+
+    def _responses(self) -> list[Response]:
+        return [*(response for each in self.known for response in each.responses), *self._candidates]
+
+    def _add_candidate(self, fingerprint: Fingerprint, spell: Spell) -> None:
+        if len(self._candidates) >= MOST_CANDIDATES:  # a voice assistant that speaks seldom must outlast the people
+            self._candidates.remove(min(self._candidates, key=lambda each: (each.credit, each.last_s)))
+        new = Response(
+            fingerprint, spell.direction, first_s=spell.start_s, last_s=spell.end_s, frames=len(spell.frames)
+        )
+        self._candidates.append(new)
+
+    def _doubt(self, response: Response) -> None:
+        """A candidate stays, as a sign that its bearing is a seat. A loudspeaker that proves to be a person goes."""
+        response.credit = max(response.credit - 1, LEAST_CREDIT - 1)
+        owner = self._owner_of(response)
+        if owner and response.credit < LEAST_CREDIT:
+            owner.responses.remove(response)
+            if not owner.responses:
+                self.known.remove(owner)
+            self._list()
+
+    def _owner_of(self, response: Response) -> Loudspeaker | None:
+        return next((each for each in self.known if response in each.responses), None)
+
+    def _adopt(self, response: Response, place: Place) -> bool:
+        point_m, owner = (place.x, place.y, place.z), self._owner_of(response)
+        if is_new := owner is None:
+            self._candidates.remove(response)
+        if owner is None:
+            owner = self._in_place_for(response, place)
+            owner.responses = [*sorted(owner.responses, key=lambda each: each.last_s)[1 - MOST_RESPONSES :], response]
+        if place.radius_m < owner.radius_m:
+            owner.point_m, owner.radius_m = point_m, place.radius_m
+        self.known = [*(each for each in self.known if each is not owner), owner][-MOST_LOUDSPEAKERS:]
+        self._list()
+        return is_new
+
+    def _in_place_for(self, response: Response, place: Place) -> Loudspeaker:
+        point_m = (place.x, place.y, place.z)
+        for each in self.known:
+            is_towards = any(other.is_towards(response.direction) for other in each.responses)
+            if (is_towards or not each.responses) and each.is_at(point_m, place.radius_m):
+                return each
+        self.next_number += 1
+        return Loudspeaker(self.next_number - 1, point_m, place.radius_m)
+
+    def _list(self) -> None:
+        self.revision += 1
+        found, self._to_hide, self._to_hide_in_zone = [], [], []
+        for each in sorted(self.known, key=lambda each: each.number):
+            near = [index for index, entry in enumerate(self.entries) if each.is_at(entry.position)]
+            index = min(near, key=lambda index: math.dist(self.entries[index].position, each.point_m), default=None)
+            entry = None if index is None else self.entries[index]
+            may_hide = bool(each.responses) and (entry is None or entry.hide)
+            hidden = may_hide and (self.hides or not all(response.is_proven for response in each.responses))
+            found.append(
+                listed := FoundLoudspeaker(each.number, entry.name if entry else None, *each.point_m, hidden, index)
+            )
+            pairs = [(response, listed) for response in each.responses if may_hide]
+            self._to_hide_in_zone += pairs
+            self._to_hide += [pair for pair in pairs if self.hides and pair[0].is_proven]
+        self.found = tuple(found)

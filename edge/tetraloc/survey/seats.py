@@ -1,0 +1,127 @@
+"""The places that people speak from. They are places, not voices: nothing here tells one person from another."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from tetraloc.geometry.vectors import Vector
+from tetraloc.locate.evidence import Place
+from tetraloc.settings import NamedSeat
+
+MOST_SEATS = 24  # besides those that the user has named
+# A seat's use is its seconds of speech, and fades as anyone speaks. So no clock is needed, and none is stored.
+FADING_S, MOST_USE_S, LEAST_USE_S = 7200.0, 600.0, 0.5
+# The rest were chosen on simulated meetings. Doubts are along the line of sight, level across it, and upright.
+SWAY_M = (0.08, 0.05, 0.05)
+RADIUS_SHARE, SPREAD_SHARE = 0.5, 0.7  # a seat's errors repeat, so two visits differ by less than either is off
+DRIFT_M = 0.02  # in a turn: chairs are moved
+NEW_SEAT_COST = 4.0  # in nats
+NAMED_DOUBT_M = 0.15
+SAME_SEAT_COST = 1.0
+NEAR_M = 0.4
+
+
+class Heard(Protocol):
+    @property
+    def place(self) -> Place: ...
+    @property
+    def spread_deg(self) -> tuple[float, float]: ...
+
+
+@dataclass(frozen=True)
+class Seat:
+    number: int
+    point_m: tuple[float, float, float]
+    doubt_m: tuple[float, float, float]
+    use_s: float
+
+
+class Visit:
+    """Someone's place, with the axes along which its errors are independent."""
+
+    def __init__(self, heard: Heard) -> None:
+        place = heard.place
+        azimuth, elevation = math.radians(place.azimuth_deg), math.radians(place.elevation_deg)
+        ca, sa, ce, se = math.cos(azimuth), math.sin(azimuth), math.cos(elevation), math.sin(elevation)
+        self._axes = ((ce * ca, ce * sa, se), (-sa, ca, 0.0), (-se * ca, -se * sa, ce))
+        self.point_m, self._distance_m = (place.x, place.y, place.z), place.distance_m
+        self._along_m = RADIUS_SHARE * place.radius_m
+        self._spread_rad = [SPREAD_SHARE * math.radians(spread) for spread in heard.spread_deg]
+
+    def offsets_m(self, point_m: Vector) -> list[float]:
+        x, y, z = (theirs - ours for theirs, ours in zip(point_m, self.point_m, strict=True))
+        return [a * x + b * y + c * z for a, b, c in self._axes]
+
+    def doubts_m(self, further_m: float = 0.0) -> list[float]:
+        across_m = (spread_rad * (self._distance_m + further_m) for spread_rad in self._spread_rad)
+        return [math.hypot(doubt_m, sway_m) for doubt_m, sway_m in zip((self._along_m, *across_m), SWAY_M, strict=True)]
+
+    def cost(self, seat: Seat) -> float:
+        """In nats, of being in that seat, against being right on it. The tails are heavy."""
+        offsets_m = self.offsets_m(seat.point_m)
+        parts = zip(offsets_m, self.doubts_m(offsets_m[0]), seat.doubt_m, strict=True)
+        return sum(2.5 * math.log1p(off_m**2 / (4 * (ours**2 + theirs**2))) for off_m, ours, theirs in parts)
+
+    def as_seat(self, number: int, use_s: float) -> Seat:
+        along_m, level_m, upright_m = self.doubts_m()
+        return Seat(number, self.point_m, (along_m, level_m, upright_m), use_s)
+
+    def refined(self, seat: Seat) -> Seat:
+        """A Kalman step along each axis, which an outlier moves little."""
+        offsets_m, point_m, doubts_m = self.offsets_m(seat.point_m), list(seat.point_m), []
+        for axis, off_m, ours, theirs in zip(self._axes, offsets_m, self.doubts_m(), seat.doubt_m, strict=True):
+            gain = theirs**2 / (theirs**2 + ours**2 + off_m**2 / 4)
+            point_m = [at - gain * off_m * part for at, part in zip(point_m, axis, strict=True)]
+            doubts_m.append(math.hypot(theirs * math.sqrt(1 - gain), DRIFT_M))
+        (x, y, z), (along_m, level_m, upright_m) = point_m, doubts_m
+        return replace(seat, point_m=(x, y, z), doubt_m=(along_m, level_m, upright_m))
+
+
+class Seats:
+    def __init__(self, known: Sequence[Seat] = (), next_number: int = 1) -> None:
+        self.known = tuple(known)  # another object after each change
+        self.next_number = next_number
+        self.named: dict[int, NamedSeat] = {}
+
+    def name(self, entries: Sequence[NamedSeat]) -> None:
+        """A named seat is never forgotten. Its entry wins over what was learned of a seat of that number elsewhere."""
+        self.named = {entry.number: entry for entry in entries}
+        known = {seat.number: seat for seat in self.known}
+        for number, entry in self.named.items():
+            seat = known.get(number)
+            if not seat or math.dist(seat.point_m, entry.position) > NEAR_M + 3 * max(seat.doubt_m):
+                known[number] = Seat(number, entry.position, (2 * NAMED_DOUBT_M, NAMED_DOUBT_M, NAMED_DOUBT_M), 0.0)
+        self.known, self.next_number = tuple(known.values()), max(self.next_number, max(known, default=0) + 1)
+
+    def find(self, visit: Visit, but: int | None = None) -> int | None:
+        costs = [(visit.cost(seat), seat.number) for seat in self.known if seat.number != but]
+        cost, number = min(costs, default=(math.inf, None))
+        return number if cost < NEW_SEAT_COST else None
+
+    def put(self, visit: Visit, number: int | None = None) -> int:
+        """A new seat, or one that is still on its first visit, goes where the visitor is."""
+        if number is None:
+            number, self.next_number = self.next_number, self.next_number + 1
+        others = [seat for seat in self.known if seat.number != number]
+        if len(unnamed := [seat for seat in others if seat.number not in self.named]) >= MOST_SEATS:
+            others.remove(min(unnamed, key=lambda seat: seat.use_s))
+        self.known = (*others, visit.as_seat(number, 2 * LEAST_USE_S))
+        return number
+
+    def use(self, number: int | None, visit: Visit | None, spoken_s: float) -> None:
+        """For each turn, at a seat or not. Its `visit`, if there is one, refines the seat."""
+        fade, kept = math.exp(-spoken_s / FADING_S), []
+        for seat in self.known:
+            use_s = min(seat.use_s * fade + spoken_s * (seat.number == number), MOST_USE_S)
+            if use_s >= LEAST_USE_S or seat.number in self.named:
+                kept.append(replace(visit.refined(seat) if visit and seat.number == number else seat, use_s=use_s))
+        self.known = tuple(kept)
+
+    def forget(self, number: int) -> None:
+        self.known = tuple(seat for seat in self.known if seat.number != number or number in self.named)
+
+    def forget_at(self, visit: Visit) -> None:
+        """For a place that turns out to be a loudspeaker's."""
+        if (number := self.find(visit)) is not None:
+            self.forget(number)

@@ -1,0 +1,44 @@
+"""Which seat one talker is in."""
+
+import math
+
+from tetraloc.survey.seats import Heard, Seats, Visit
+
+ASK_EVERY_S = 0.45
+SETTLES_S = 1.5  # of speech from one place, which makes it a seat
+LEFT_M = 0.4  # across the line of sight
+WALKS_S = 0.8  # after each such step, they are in no seat
+
+
+class Seating:
+    def __init__(self, seats: Seats) -> None:
+        self._seats = seats
+        self.seat: int | None = None
+        self._own: int | None = None  # the seat that this turn has made, which follows them while their place settles
+        self._from: Visit | None = None
+        self._from_s = self._asked_s = self._stepped_s = -math.inf
+
+    def hear(self, heard: Heard, t: float) -> None:
+        """In each hop that they speak in."""
+        if t - self._asked_s >= ASK_EVERY_S:
+            self._ask(Visit(heard), t)
+
+    def end_turn(self, heard: Heard, t: float, spoken_s: float) -> int | None:
+        """`heard` is how they last spoke, at `t`."""
+        self._ask(visit := Visit(heard), t)
+        self._seats.use(self.seat, None if self._own else visit, spoken_s)
+        self._own, self._asked_s = None, -math.inf
+        return self.seat
+
+    def _ask(self, visit: Visit, t: float) -> None:
+        self._asked_s, seats = t, self._seats
+        if not self._from:
+            self._from, self._from_s = visit, t
+        elif math.hypot(*visit.offsets_m(self._from.point_m)[1:]) > LEFT_M:
+            self._from, self._from_s, self._stepped_s = visit, t, t
+        self.seat = seats.find(visit, but=self._own) if t - self._stepped_s > WALKS_S else None
+        if self.seat is None and t - self._from_s >= SETTLES_S:
+            self.seat = self._own = seats.put(visit, self._own)
+        elif self._own:
+            seats.forget(self._own)
+            self._own = None
