@@ -9,13 +9,16 @@ from scipy import signal
 from scipy.spatial.distance import pdist
 
 from tetraloc.errors import UserError
+from tetraloc.geometry import angle_deg
 from tetraloc_train.simulate import arrays, homes, sounds
 from tetraloc_train.simulate.corpus import Corpus, speaker_of
 from tetraloc_train.simulate.examples import examples
 from tetraloc_train.simulate.furniture import Table, over_table, voice_gain
 from tetraloc_train.simulate.paper import full_response, paper_scene
-from tetraloc_train.simulate.paths import LEAD_SAMPLES, Paths
+from tetraloc_train.simulate.paths import LEAD_SAMPLES, Paths, response
+from tetraloc_train.simulate.rooms import TrueRoom, images, reflection_of
 from tetraloc_train.simulate.scenes import Source
+from tetraloc_train.training.fit import _rows_alike
 
 
 def test_early_echoes_and_the_tail_agree_with_pyroomacoustics_at_full_order():
@@ -96,3 +99,35 @@ def test_an_empty_folder_and_a_damaged_file_are_named(tmp_path):
     (tmp_path / "bad.wav").write_text("no")
     with pytest.raises(UserError, match=r"bad\.wav"):
         Corpus.load([tmp_path], [], "train")
+
+
+def test_a_housing_shades_the_far_microphone_in_the_treble_and_delays_it():
+    microphones_m = np.array([[0.05, 0, 0], [-0.05, 0, 0], [0, 0.05, 0], [0, -0.05, 0]])
+    direct = Paths(np.array([[3.0, 0.8, 0]]), np.ones((1, 4)))
+    bare, housed = (np.fft.rfft(response(direct, microphones_m, 1024, housing=each)) for each in (0, 1))
+    gains_db = 20 * np.log10(np.abs(housed / bare)[:2, [6, 384]])  # at 94 Hz and 6 kHz
+    assert np.abs(gains_db[:, 0]).max() < 0.5
+    assert gains_db[0, 1] > 4 and gains_db[1, 1] < -4
+    later = np.fft.irfft(housed).argmax(1) - np.fft.irfft(bare).argmax(1)
+    assert later[:2].tolist() == [0, 1]
+
+
+def test_training_has_every_kind_of_array_and_cast(tmp_path):
+    corpus = Corpus.load([write_corpus(tmp_path)], [], "train")
+    made = list(islice(examples(np.random.default_rng(5), corpus, 4, out_of_sight=True), 320))
+    assert {example.told.array.count for example in made} >= {4, 6, 8}
+    assert {int(example.spoke.sum()) for example in made} == {0, 1, 2, 3}
+    assert any(example.told.array.is_line for example in made)
+    assert any(example.told.array.spacings_m.max() > 0.25 for example in made)
+    plans = [example for example in made if example.told.surroundings.unseen_share]
+    assert not all(each.told.surroundings.outline.sees(each.talkers_m[:, :2]).all() for each in plans)
+    for rows in _rows_alike(np.random.default_rng(0), made):
+        assert len({made[row].waveform.shape for row in rows}) == 1
+
+
+def test_a_talker_round_a_corner_is_heard_first_from_its_edge_and_dully():
+    room = TrueRoom(np.array([6, 5, 2.6]), reflection_of(0.3), 2, notch_m=np.array([4.0, 3.0]))
+    paths = images(room, np.array([3.5, 4.5, 1.5]), np.array([5.5, 2.5, 1.5])).paths
+    assert angle_deg(paths.image_m[0], [-1.5, 0.5, 0]) < 0.1
+    assert np.linalg.norm(paths.image_m, axis=1).argmin() == 0
+    assert paths.gain[0, -1] < paths.gain[0, 0] < paths.gain[1:, 0].min()
