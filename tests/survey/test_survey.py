@@ -5,14 +5,15 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from helpers.speech import speech_from
-from helpers.talk import CENTRE_M, MOUTHS_M, SIZE_M, standing, talk, talk_to
+from helpers.speech import dry_speech, sound_from, speech_from
+from helpers.talk import CENTRE_M, MOUTHS_M, SIZE_M, TURN_S, standing, talk, talk_to
 
-from tetraloc.geometry import Array, Geometry, Room, rotation_matrix
+from tetraloc.geometry import Array, Geometry, Room, rotation_matrix, unit
 from tetraloc.geometry.presets import PRESETS, TETRAHEDRON_M
 from tetraloc.locate.localizer import Localizer
 from tetraloc.settings import Zone
 from tetraloc.survey.evidence import places_of
+from tetraloc.survey.report import room_json
 from tetraloc.survey.surveyor import Surveyor
 from tetraloc.track.tracker import Tracker
 
@@ -48,6 +49,7 @@ def test_told_nothing_it_finds_the_room_and_answers_in_the_arrays_own_axes(rotat
     box = tracker.surveyor.learned.box
     assert [*sorted(box.size_m[:2])[::-1], box.size_m[2]] == pytest.approx(SIZE_M, abs=0.08)
     assert box.centre_m[2] == pytest.approx(centre_m[2], abs=0.05)
+    assert tracker.surveyor.learned.furniture == ()
     assert box.rotation[2] == pytest.approx(rotation_matrix(*rotation)[2], abs=0.04)
     talker = heard_at_a_new_place(tracker, true)
     assert np.linalg.norm(talker.point_m - (NEW_M - true.centre_m) @ rotation_matrix(*rotation)) < min(
@@ -126,6 +128,52 @@ def test_a_room_of_the_wrong_size_is_refitted_and_not_taken_for_a_move(size_m):
 
 
 @pytest.mark.parametrize(("centre_m", "size_m"), [((0, 0, 0), (1, 1, 1)), ((30, 59, 12), (60, 60, 20))])
-def test_the_smallest_and_the_largest_room_that_the_settings_take_can_be_reviewed(centre_m, size_m):
+def test_the_smallest_and_the_largest_room_that_the_settings_take_are_not_taken_for_a_move(centre_m, size_m):
     tracker = learning(Geometry.in_box(TETRAHEDRON_M, centre_m, size_m), talk(), talk())
+    assert tracker.surveyor.learned.notice is None
     assert tracker.surveyor.geometry.reported and np.isfinite(heard_at_a_new_place(tracker, standing()).point_m).all()
+
+
+def test_a_table_and_a_slanting_panel_are_found_and_the_floor_stays_the_floor():
+    true, normal = standing(), rotation_matrix(-140, 0, 0)[:, 0]
+    open_air, turns = replace(true, room=None), []
+    for index, at_m in enumerate(MOUTHS_M):
+        over_ceiling_m = at_m * [1, 1, -1] + [0, 0, 2 * SIZE_M[2]]
+        images_m = [each_m * [1, 1, -1] + [0, 0, 2 * 0.7] for each_m in (at_m, over_ceiling_m)]
+        if (before_m := 0.9 - (at_m - CENTRE_M) @ normal) > 0:
+            images_m += [each_m + 2 * before_m * normal for each_m in (at_m, over_ceiling_m)]
+        voice = dry_speech(TURN_S, 1.5 * index)
+        heard = sound_from(at_m, true, voice) + 0.7 * sum(sound_from(each_m, open_air, voice) for each_m in images_m)
+        turns.append(0.03 * heard / heard.std() + np.random.default_rng(0).normal(0, 3e-4, heard.shape))
+    *_, floor, _, table, panel = room_json(learning(true, *turns, *turns).surveyor.learned)["surfaces"]
+    assert [each["kind"] for each in (floor, table, panel)] == ["floor", "table", "panel"]
+    assert [each["distance"] for each in (floor, table, panel)] == pytest.approx([0.9, 0.2, 0.9], abs=0.05)
+    assert [*table["normal"], *panel["normal"]] == pytest.approx([0, 0, -1, *normal], abs=0.08)
+    assert 0 < table["doubt"] < 0.05
+
+
+def test_the_axes_of_a_flat_array_above_the_mouths_do_not_flip_when_its_room_is_found():
+    true = standing((0, 0, 180), np.array([1.7, 1.3, 1.9]), FLAT_M)
+    tracker = learning(Geometry(Array(FLAT_M)), talk_to(true))
+    talker = heard_at_a_new_place(tracker, true)
+    assert tracker.surveyor.geometry.room
+    assert np.linalg.norm(talker.point_m - (NEW_M - true.centre_m) * [1, -1, -1]) < min(0.3, talker.radius_m)
+
+
+def test_while_a_move_is_only_suspected_the_radius_covers_it_and_zones_stay_off(monkeypatch):
+    monkeypatch.setattr("tetraloc.survey.moves.DECISIVE", np.inf)
+    tracker = learning(standing(), talk(-60)[: len(talk()) // 2])
+    talker = heard_at_a_new_place(tracker, standing((-60, 0, 0)))
+    assert "may have been moved" in tracker.surveyor.learned.notice
+    assert 1 < np.linalg.norm(talker.point_m - NEW_M) < talker.radius_m and talker.zones == ()
+
+
+def test_progress_grows_with_speech_and_asks_for_a_side_that_nobody_spoke_from():
+    tracker, rooms = learning(Geometry(Array(TETRAHEDRON_M))), []
+    for at_m in MOUTHS_M[[0, 2, 4]]:
+        tracker.feed(speech_from(at_m, standing(), 2.5))
+        rooms.append(room_json(tracker.surveyor.learned, tracker.surveyor.progress))
+    assert 0 < rooms[0]["progress"] < rooms[1]["progress"] < rooms[2]["progress"] < 0.5
+    towards = unit(MOUTHS_M[[0, 2, 4]] - CENTRE_M)
+    assert (np.array(rooms[-1]["places"]) @ towards.T).max(0).min() > 0.99
+    assert (towards @ rooms[-1]["hint"]["direction"]).max() < -0.3

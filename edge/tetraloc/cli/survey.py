@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tetraloc.cli.options import Config, Json, Model, settings_path
+from tetraloc.cli.outputs import check_outputs, plan_of
 from tetraloc.cli.shell import note, show
-from tetraloc.cli.track import check_outputs, plan_of
 from tetraloc.errors import UserError
 
 if TYPE_CHECKING:
     from tetraloc.settings import Settings
     from tetraloc.survey.learned import Learned
+
+SIDES = ("-x", "+x", "-y", "+y")
 
 
 def survey(
@@ -93,9 +95,8 @@ def _surveyed(
 
 def _in_words(result: dict[str, Any]) -> str:
     lines = [f"{key} = {json.dumps(value)}" for key, value in result.items() if key not in ("surfaces", "notice")]
-    for surface, name in zip(
-        result["surfaces"], ("-x wall", "+x wall", "-y wall", "+y wall", "floor", "ceiling"), strict=True
-    ):
+    for index, surface in enumerate(result["surfaces"]):
+        name = f"{SIDES[index]} wall" if surface["kind"] == "wall" else surface["kind"]
         doubt = "unsure" if surface["doubt"] is None else f"give or take {surface['doubt']:.2f}"
         lines.append(f"{name:8}{surface['distance']:6.2f} m from the array, {doubt}")
     return "\n".join(filter(None, [*lines, result["notice"]]))

@@ -1,11 +1,12 @@
-"""A learned room, as the memory file holds it."""
+"""A learned room, as the memory file holds it. A mere suspicion of a move is not kept."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from tetraloc.geometry.installation import Pose
+from tetraloc.geometry.room import Reflector
 from tetraloc.survey.box import FAR_M, Box
 from tetraloc.survey.learned import Learned
 
@@ -35,6 +36,13 @@ class _Pose(Part):
     centre_m: _Row
 
 
+class _Furniture(Part):
+    kind: Literal["table", "panel"]
+    normal: _Row
+    offset_m: _Distance
+    doubt_m: _Distance
+
+
 class StoredRoom(Part):
     box: _Box
     anchor: _Box | None
@@ -42,6 +50,7 @@ class StoredRoom(Part):
     poses: Annotated[list[_Pose], Field(min_length=1, max_length=2)]
     windows: int
     moves: list[str]
+    furniture: list[_Furniture]
 
     @classmethod
     def of(cls, learned: Learned) -> "StoredRoom":
@@ -55,10 +64,12 @@ class StoredRoom(Part):
             poses=[_Pose(rotation=pose.rotation.tolist(), centre_m=pose.centre_m.tolist()) for pose in learned.poses],
             windows=learned.windows,
             moves=list(learned.moves),
+            furniture=[_Furniture(**vars(each) | {"normal": each.normal.tolist()}) for each in learned.furniture],
         )
 
     def learned(self) -> Learned:
         anchor = Box(np.array(self.anchor.rotation), np.array(self.anchor.distances_m)) if self.anchor else None
         box = Box(np.array(self.box.rotation), np.array(self.box.distances_m), anchor)
         poses = tuple(Pose(np.array(pose.rotation), np.array(pose.centre_m)) for pose in self.poses)
-        return Learned(box, tuple(self.doubts_m), poses, self.windows, tuple(self.moves))
+        furniture = tuple(Reflector(f.kind, np.array(f.normal), f.offset_m, f.doubt_m) for f in self.furniture)
+        return Learned(box, tuple(self.doubts_m), poses, self.windows, tuple(self.moves), furniture)

@@ -39,6 +39,7 @@ class Geometry:
     mouth_height_m: tuple[float, float] = MOUTH_RANGE_M
     reported: tuple[Pose, ...] = ()  # if the user's axes are not the room's. Two if either may be right
     range_doubt: float = 0.0  # the share of a distance that an unsure room adds to its radius
+    centre_doubt_m: float = 0.0  # and what the doubt about the array's own place adds
 
     @classmethod
     def in_box(cls, microphones_m: ArrayLike, centre_m: ArrayLike, size_m: ArrayLike) -> "Geometry":

@@ -55,9 +55,6 @@ class Reflector:
     def seen_from(self, origin_m: Floats) -> "Reflector":
         return replace(self, offset_m=self.offset_m - float(self.normal @ origin_m))
 
-    def turned(self, rotation: Floats) -> "Reflector":
-        return replace(self, normal=rotation @ self.normal)
-
 
 @dataclass(frozen=True, eq=False)
 class Images:

@@ -34,6 +34,15 @@ def while_promising(peaks: Iterable[Peak], another_above: float) -> Iterator[Pea
 
 
 @dataclass(frozen=True, eq=False)
+class Echoes:
+    """What a ranging heard, for the survey."""
+
+    peak: Peak
+    traces: Floats  # see `echo_traces`
+    wall_evidence: float  # see `Features`
+
+
+@dataclass(frozen=True, eq=False)
 class Belief:
     """Where a source may be. From ranging, it has a candidate at each of DISTANCES_M on each side of the array."""
 
@@ -44,6 +53,7 @@ class Belief:
     misfit_m: float = 0.0  # what a wrong tape measurement may add to the radius, given how ill the echoes fit
     at_array: float = 0.0  # the probability that the mouth is nearer than any candidate
     evidence: float = 0.0  # in nats, that the room made the echoes
+    echoes: Echoes | None = None
 
     @property
     def distances_m(self) -> Floats:

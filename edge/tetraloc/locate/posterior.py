@@ -32,7 +32,7 @@ def estimate(belief: Belief, geometry: Geometry, law: RadiusLaw) -> tuple[Floats
     """The point, from the array's centre, and its honest radius."""
     point_m, radius_m = point_and_radius(belief, geometry)
     radius_m = law.scale * radius_m**law.power / max(belief.speech, LEAST_SPEECH) ** law.doubt
-    radius_m = math.hypot(radius_m, geometry.range_doubt * math.hypot(*point_m))
+    radius_m = math.hypot(radius_m, geometry.range_doubt * math.hypot(*point_m), geometry.centre_doubt_m)
     if belief.at_array > AT_ARRAY_ABOVE:
         radius_m = max(radius_m, math.hypot(*point_m) + AT_ARRAY_M)
     return point_m, radius_m

@@ -30,13 +30,16 @@ class OneSurvey:
     def finish(self) -> Learned:
         if len(windows := self._surveyor.windows) < RECENT:
             raise UserError(f"There are only about {len(windows) / 2:.0f} s of clear speech. {MORE}")
-        outcome = Review(self._typed, self._surveyor.learned, windows, refits=True).run()
-        if outcome.learned and outcome.learned.is_ambiguous:
-            raise UserError(AMBIGUOUS)
-        if outcome.has_moved:
-            outcome = Review(self._typed, outcome.learned, windows, refits=True).run()
+        review = Review(self._typed, self._surveyor.learned, windows, refits=True, unchecked=len(windows))
+        outcome = review.run()
+        if outcome.has_moved and outcome.learned and not outcome.learned.is_ambiguous:
+            outcome = replace(review, learned=outcome.learned).run()
         if not outcome.learned:
             raise UserError(f"All the speech came from one or two places. {MORE}")
+        if outcome.learned.is_ambiguous:
+            raise UserError(AMBIGUOUS)
+        if outcome.learned.rivals:
+            raise UserError(f"The array may have been moved, and there is too little speech to tell. {MORE}")
         if outcome.learned.state == "learning":
             raise UserError(f"The echoes are sure of only {outcome.learned.sure_surfaces} of the six surfaces. {MORE}")
         return outcome.learned

@@ -1,25 +1,40 @@
 """A guess at the room round the array, and the evidence for it."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tetraloc.acoustics import Floats
 from tetraloc.geometry import Room, rotation_matrix
-from tetraloc.geometry.room import BOUNCES, SURFACES, TOUCHED
+from tetraloc.geometry.installation import Pose
+from tetraloc.geometry.room import NORMALS, SURFACES, echo_steps, touched
 from tetraloc.geometry.vectors import turn_deg
 from tetraloc.locate.ranging.features import at_mouth
-from tetraloc.survey.tables import POOL, EchoTables
+from tetraloc.survey.tables import LUCK, POOL, EchoTables
 
 FLOOR, CEILING = SURFACES.index("floor"), SURFACES.index("ceiling")
 FAR_M = 100.0  # a surface that is not sought yet
-SECOND_BOUNCE = 0.6  # what such an echo counts for
 NONSENSE = -2.0  # in log odds: some phrases are an echo, or no talker, and count no more against a room than this
-CLEAR_OF_WALL_M = 0.18
+SHORTLISTS = (320, 96)  # of each phrase's candidates, after one bounce and after two: they hold nearly all its evidence
 # The scales and the weights, in nats, of heavy-tailed priors.
 USUAL_TILT_DEG, LEVEL_NATS, FACE_DOWN_NATS = 2.0, 4.0, 15.0
-TAPE_M, TAPE_DEG, TAPE_NATS = 0.04, 2.5, 3.0
+TAPE_M, TAPE_DEG, TAPE_NATS = 0.08, 2.5, 3.0
+SIDE_NATS = 4.0  # people spread over their room, so one that is much larger than their places is unlikely
+
+# Third bounces are weak, but there are so many that they double the lead of a far wall over its rivals.
+STEPS = echo_steps(1, 2, 3)
+BOUNCES, TOUCHED = np.abs(STEPS).sum(1), touched(STEPS)
+WORTH = np.array([1.0, 1.0, 0.6, 0.3], np.float32)  # what an echo of so many bounces counts for
+_FLIPS = 1 - 2 * (STEPS % 2)
+# An echo that comes last off a surface near the array has a twin that missed it, and the two must not count twice.
+# They part at about these distances: the steeper they meet the surface, the sooner.
+_IS_TWIN = np.stack([STEPS < 0, STEPS > 0], -1).reshape(TOUCHED.shape)
+_PARTED_M = np.full(TOUCHED.shape, 0.18)
+_PARTED_M[:, FLOOR:] = np.where(np.abs(STEPS[:, 2:]) > 1, 0.05, 0.2)
+_MIRRORS_PART_M = 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +54,14 @@ class Box:
         return Room(-self.centre_m, self.distances_m[1::2])
 
     @property
+    def pose(self) -> Pose:
+        """Of the array's own axes, from the room's corner."""
+        return Pose(self.rotation, self.centre_m)
+
+    @property
     def normals(self) -> Floats:
         """From the array to each surface, in its own axes."""
-        return np.repeat(self.rotation, 2, 0) * np.tile([-1, 1], 3)[:, None]
+        return NORMALS @ self.rotation
 
     @property
     def size_m(self) -> Floats:
@@ -49,48 +69,103 @@ class Box:
 
     @property
     def echoes(self) -> NDArray[np.bool_]:
-        """Those of the room's echoes that touch no surface that is still unsought."""
+        """Those of STEPS that touch no surface that is still unsought."""
         return ~(TOUCHED @ (self.distances_m >= FAR_M))
-
-    @property
-    def echo_weights(self) -> Floats:
-        """Beside a wall, echoes come in pairs that the tables cannot tell apart, and a pair must not count twice."""
-        apart = (self.distances_m[:FLOOR] / CLEAR_OF_WALL_M).clip(max=1)
-        weights = np.where(TOUCHED[:, :FLOOR], apart, 1).prod(1) * np.where(BOUNCES == 1, 1, SECOND_BOUNCE)
-        return weights.astype(np.float32)
 
     @property
     def plausibility(self) -> float:
         """Its log prior: near what the tape said, or else about level."""
         if self.anchor:
-            turned = np.log1p((turn_deg(self.rotation, self.anchor.rotation) / TAPE_DEG) ** 2)
-            return float(off_the_tape(self.distances_m - self.anchor.distances_m).sum() - TAPE_NATS * turned)
-        tilt_deg = np.degrees(np.arccos(min(np.abs(self.rotation[2]).max(), 1)))
-        is_face_down = self.rotation[2, 2] < -0.7
-        return float(-LEVEL_NATS * np.log1p((tilt_deg / USUAL_TILT_DEG) ** 2) - FACE_DOWN_NATS * is_face_down)
+            turned = TAPE_NATS * np.log1p((turn_deg(self.rotation, self.anchor.rotation) / TAPE_DEG) ** 2)
+        else:
+            tilt_deg = np.degrees(np.arccos(min(np.abs(self.rotation[2]).max(), 1)))
+            is_face_down = self.rotation[2, 2] < -0.7
+            turned = LEVEL_NATS * np.log1p((tilt_deg / USUAL_TILT_DEG) ** 2) + FACE_DOWN_NATS * is_face_down
+        return float(self.plausibility_at(self.distances_m) - turned)
 
-    def with_surface(self, surface: int, distance_m: float) -> "Box":
-        return replace(self, distances_m=np.where(np.arange(len(SURFACES)) == surface, distance_m, self.distances_m))
+    def plausibility_at(self, distances_m: Floats) -> Floats:
+        """The log prior of its surfaces at other distances. (..., SURFACES) -> (...)."""
+        if self.anchor:
+            return -TAPE_NATS * np.log1p(((distances_m - self.anchor.distances_m) / TAPE_M) ** 2).sum(-1)
+        return -SIDE_NATS * np.log(distances_m[..., :FLOOR:2] + distances_m[..., 1:FLOOR:2]).sum(-1)
+
+    def with_surfaces(self, surfaces: int | list[int], distances_m: float | Floats) -> "Box":
+        changed_m = self.distances_m.copy()
+        changed_m[surfaces] = distances_m
+        return replace(self, distances_m=changed_m)
 
     def turned(self, yaw_deg: float, pitch_deg: float = 0, roll_deg: float = 0) -> "Box":
         return replace(self, rotation=rotation_matrix(yaw_deg, pitch_deg, roll_deg) @ self.rotation)
 
-    def mirrors(self) -> Floats:
-        """For `EchoTables.heard`, one for each of the room's echoes."""
-        images = self.room.images(np.zeros((1, 3)))
-        linear = (self.rotation.T * images.flips[:, None]) @ self.rotation
-        return np.concatenate([linear, (images.points_m[0] @ self.rotation)[..., None]], 2)
+    def alike(self) -> Iterator["Box"]:
+        """The eight descriptions of this room that keep its floor below."""
+        for order, signs in product(([0, 1, 2], [1, 0, 2]), product((1, -1), (1, -1), (1,))):
+            pairs_m = [pair[::sign] for pair, sign in zip(self.distances_m.reshape(3, 2)[order], signs, strict=True)]
+            yield Box(self.rotation[order] * np.array(signs)[:, None], np.ravel(pairs_m))
+
+    def nearest_to(self, other: "Box") -> "Box":
+        """Of those that are alike, the one that is least turned from `other`, with that one's anchor."""
+        return replace(max(self.alike(), key=lambda box: (box.rotation * other.rotation).sum()), anchor=other.anchor)
+
+    def mirrors(self, echoes: NDArray[np.bool_]) -> Floats:
+        """For `EchoTables.heard`, one for each of those of STEPS."""
+        steps, flips = STEPS[echoes], _FLIPS[echoes]
+        origins_m = steps * self.size_m + (steps % 2) * (self.distances_m[1::2] - self.centre_m)
+        linear = (self.rotation.T * flips[:, None]) @ self.rotation
+        return np.concatenate([linear, (origins_m @ self.rotation)[..., None]], 2)
 
     def prior(self, mouths_m: Floats) -> Floats:
         """The log prior of mouths, which are in the array's own axes."""
         return at_mouth(mouths_m @ self.rotation.T.astype(np.float32), self.room)
 
 
+def echo_weights(distances_m: Floats, echoes: NDArray[np.bool_]) -> Floats:
+    """What each of those of STEPS counts for. (..., SURFACES) -> (..., echoes)."""
+    parted = np.where(_IS_TWIN[echoes], np.minimum(distances_m[..., None, :] / _PARTED_M[echoes], 1), 1)
+    return parted.prod(-1).astype(np.float32) * WORTH[BOUNCES[echoes]]
+
+
+def weighed(weights: Floats, heard: Floats) -> Floats:
+    """Sums echoes, less what clutter gives by luck, which would favour a room for having more of them.
+
+    (..., echoes), (..., echoes, n) -> (..., n).
+    """
+    return (weights[..., None, :] @ heard)[..., 0, :] - LUCK * (weights * weights).sum(-1, keepdims=True)
+
+
+def echo_log_odds(tables: EchoTables, box: Box, mouths_m: Floats, echoes: NDArray[np.bool_]) -> Floats:
+    """Of each mouth, by some of the echoes. (phrases, n, 3) -> (phrases, n)."""
+    heard = tables.heard(box.mirrors(echoes), mouths_m).reshape(-1, mouths_m[..., 0].size)
+    weights = echo_weights(box.distances_m, echoes)
+    scores = weighed(weights, heard)
+    if tables.is_level(box.rotation[2]):  # a mouth half way up has the same echoes off the floor as off the ceiling
+        floor_m, ceiling_m = box.distances_m[FLOOR:].tolist()
+        apart_m = 2 * mouths_m.reshape(-1, 3) @ box.rotation[2].astype(np.float32) + (floor_m - ceiling_m)
+        scores -= weighed(weights * (STEPS[echoes, 2] == -1), heard) * (1 - np.abs(apart_m) / _MIRRORS_PART_M).clip(0)
+    return scores.reshape(mouths_m.shape[:2])
+
+
 def log_odds(tables: EchoTables, box: Box, mouths_m: Floats) -> Floats:
     """Of each mouth. (phrases, n, 3) -> (phrases, n)."""
-    echoes = box.echoes
-    heard = tables.heard(box.mirrors()[echoes], mouths_m)
-    return np.tensordot(box.echo_weights[echoes], heard, 1) + box.prior(mouths_m)
+    return echo_log_odds(tables, box, mouths_m, box.echoes) + box.prior(mouths_m)
+
+
+def shortlist(tables: EchoTables, box: Box, count: int = SHORTLISTS[-1]) -> tuple[Floats, Floats]:
+    """Each phrase's likeliest mouths and their log odds. Only the more promising get their later echoes looked up."""
+    mouths_m, echoes, scores = tables.mouths_m, box.echoes, box.prior(tables.mouths_m)
+    for bounces, kept in enumerate([*np.maximum(SHORTLISTS, count), count], 1):
+        scores += echo_log_odds(tables, box, mouths_m, echoes & (bounces == BOUNCES))
+        if kept < scores.shape[1]:
+            chosen = np.argpartition(-scores, kept, 1)[:, :kept] + np.arange(0, scores.size, scores.shape[1])[:, None]
+            mouths_m, scores = mouths_m.reshape(-1, 3).take(chosen, 0), scores.take(chosen)
+    return mouths_m, scores
+
+
+def mouths_in(tables: EchoTables, box: Box, count: int) -> tuple[Floats, Floats]:
+    """Each phrase's likeliest mouths, and the share of its probability that each has."""
+    mouths_m, scores = shortlist(tables, box, count)
+    shares = np.exp(scores - scores.max(1, keepdims=True))
+    return mouths_m, shares / shares.sum(1, keepdims=True)
 
 
 def per_phrase(mouth_log_odds: Floats) -> Floats:
@@ -98,23 +173,17 @@ def per_phrase(mouth_log_odds: Floats) -> Floats:
     return np.log(np.exp(np.minimum(mouth_log_odds, 80)).sum(-1) / POOL + np.exp(NONSENSE))
 
 
+def by_phrase(tables: EchoTables, box: Box) -> Floats:
+    """Each phrase's evidence, in nats, against a room that gives no echoes."""
+    return per_phrase(shortlist(tables, box)[1])
+
+
 def evidence(tables: EchoTables, box: Box, mouths_m: Floats | None = None) -> float:
-    """In nats, against a room that gives no echoes."""
-    phrases = per_phrase(log_odds(tables, box, tables.mouths_m if mouths_m is None else mouths_m))
+    """Of all the phrases, with the box's prior."""
+    phrases = by_phrase(tables, box) if mouths_m is None else per_phrase(log_odds(tables, box, mouths_m))
     return float(phrases @ tables.weights) + box.plausibility
 
 
-def lead(tables: EchoTables, box: Box, rival: Box) -> float:
-    """Of one box over another, in nats, without the place that says most."""
-    ours, theirs = (per_phrase(log_odds(tables, each, tables.mouths_m)) for each in (box, rival))
-    return float(tables.without_best_place(ours - theirs))
-
-
-def off_the_tape(off_m: Floats) -> Floats:
-    """The log prior of a surface that is so far from where it was measured."""
-    return -TAPE_NATS * np.log1p((off_m / TAPE_M) ** 2)
-
-
-def likeliest(mouth_log_odds: Floats, count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """An index of each phrase's best candidates."""
-    return np.arange(len(mouth_log_odds))[:, None], np.argpartition(-mouth_log_odds, count, 1)[:, :count]
+def best(tables: EchoTables, boxes: Iterable[Box], count: int = 1) -> list[Box]:
+    boxes = list(boxes)
+    return boxes if len(boxes) == 1 else sorted(boxes, key=lambda box: -evidence(tables, box))[:count]

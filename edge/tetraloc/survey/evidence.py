@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tetraloc.acoustics import Floats
-from tetraloc.geometry import Geometry, unit
+from tetraloc.geometry import unit
 from tetraloc.locate import posterior
 from tetraloc.locate.evidence import Peak
-from tetraloc.locate.ranging.traces import echo_traces
 
 STEPS_IN_SIGMA = 8
-SAME_PLACE_DEG = 12.0
+SAME_PLACE_DEG, FEWEST_AT_A_PLACE = 12.0, 3
 SAME_PHRASE_DEG, SAME_PHRASE_S = 10.0, 4.0  # a head moves little in that time
 
 
@@ -28,10 +27,10 @@ class Window:
     prior: Floats  # logits over DISTANCES_M
 
     @classmethod
-    def of(cls, t: float, span: Floats, peak: Peak, geometry: Geometry, rotation: Floats) -> "Window":
-        """`rotation` takes the array's own axes to those of `geometry`."""
-        traces = np.rint(echo_traces(span, geometry.array, peak) * STEPS_IN_SIGMA).clip(-127, 127).astype(np.int8)
-        return cls(t, traces, peak.direction @ rotation, peak.spread_rad, posterior.prior_logits(peak))
+    def of(cls, t: float, traces: Floats, peak: Peak, rotation: Floats) -> "Window":
+        """`rotation` takes the array's own axes to the peak's."""
+        steps = np.rint(traces * STEPS_IN_SIGMA).clip(-127, 127).astype(np.int8)
+        return cls(t, steps, peak.direction @ rotation, peak.spread_rad, posterior.prior_logits(peak))
 
 
 def phrases_of(windows: Sequence[Window]) -> list[list[Window]]:
@@ -54,6 +53,18 @@ def places_of(directions: Floats) -> NDArray[np.intp]:
     while (free := places < 0).any():
         places[near[((near & free).sum(1) * free).argmax()] & free] = places.max() + 1
     return places
+
+
+def places_in(windows: Sequence[Window]) -> Floats:
+    """The direction of each place that more than a stray window came from. -> (n, 3)."""
+    directions = np.array([window.direction for window in windows]).reshape(-1, 3)
+    places = places_of(directions)
+    used = np.flatnonzero(np.bincount(places) >= FEWEST_AT_A_PLACE)
+    return unit((used[:, None] == places) @ directions)
+
+
+def is_same_place(a: Floats, b: Floats) -> bool:
+    return bool(_are_within(a, b, SAME_PLACE_DEG))
 
 
 def mean_direction(phrase: Sequence[Window]) -> Floats:

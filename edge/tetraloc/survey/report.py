@@ -6,37 +6,63 @@ import numpy as np
 
 from tetraloc.acoustics import Floats
 from tetraloc.errors import UserError
-from tetraloc.geometry import rotation_matrix
+from tetraloc.geometry import rotation_matrix, unit
 from tetraloc.geometry.installation import Pose
-from tetraloc.geometry.room import SURFACES
 from tetraloc.geometry.vectors import angles_deg
 from tetraloc.settings import Settings, Zone
 from tetraloc.settings.tables import FACINGS
 from tetraloc.survey.learned import Learned
+from tetraloc.survey.progress import Progress
+
+BY_THE_WALL = "Talk from near the far wall, which the echoes are not sure of yet."
+FROM_A_NEW_SIDE = "Talk from this side of the array, where nobody has spoken yet."
 
 
-def room_json(learned: Learned | None) -> dict[str, Any]:
+def room_json(learned: Learned | None, progress: Progress | None = None) -> dict[str, Any]:
+    """In the user's axes. What `progress` adds changes with every half second of speech."""
+    more = progress_json(learned, progress) if progress else {}
+    if not learned:
+        return {"state": "learning", "notice": None, "position": None, "size": None, "surfaces": [], **more}
+    pose, anchor = learned.poses[0], learned.box.anchor
+    return {
+        "state": learned.state,
+        "notice": learned.notice,
+        "position": _rounded(pose.centre_m),
+        "size": anchor and _rounded(anchor.size_m),
+        "surfaces": surfaces_json(learned, pose.rotation),
+        **more,
+    }
+
+
+def progress_json(learned: Learned | None, progress: Progress) -> dict[str, Any]:
     """In the user's axes."""
-    if not (learned and learned.is_usable):
-        return {"state": "learning", "notice": None, "position": None, "surfaces": []}
-    pose = learned.poses[0]
-    surfaces = surfaces_json(learned, pose.rotation)
-    return {"state": learned.state, "notice": learned.notice, "position": _rounded(pose.centre_m), "surfaces": surfaces}
+    rotation, hint = learned.poses[0].rotation if learned else np.eye(3), None
+    if asked := progress.hint(learned):
+        spot_m, is_by_wall = asked
+        hint = {
+            "direction": _rounded(unit(rotation @ spot_m * [1, 1, 0])),
+            "point": _rounded(learned.poses[0].of(spot_m)[:2]) if learned and is_by_wall else None,
+            "text": BY_THE_WALL if is_by_wall else FROM_A_NEW_SIDE,
+        }
+    return {
+        "progress": round(progress.share(learned), 2),
+        "speech_s": round(progress.speech_s, 1),
+        "sure_surfaces": learned.sure_surfaces if learned else 0,
+        "places": [_rounded(place) for place in progress.places @ rotation.T],
+        "hint": hint,
+    }
 
 
 def surfaces_json(learned: Learned, rotation: Floats) -> list[dict[str, Any]]:
     """`rotation` takes the array's own axes to those of the normals, which point from the array to each surface."""
-    parts = zip(
-        SURFACES, learned.box.normals @ rotation.T, learned.box.distances_m.tolist(), learned.doubts_m, strict=True
-    )
     return [
         {
-            "kind": "wall" if name[0] in "+-" else name,
-            "normal": _rounded(normal),
-            "distance": round(m, 3),
-            "doubt": doubt,
+            "kind": each.kind,
+            "normal": _rounded(rotation @ learned.box.rotation.T @ each.normal),
+            "distance": round(each.offset_m, 3),
+            "doubt": each.doubt_m,
         }
-        for name, normal, m, doubt in parts
+        for each in learned.room.reflectors
     ]
 
 

@@ -8,20 +8,18 @@ import numpy as np
 
 from tetraloc.geometry import Geometry
 from tetraloc.geometry.installation import Pose
-from tetraloc.survey.box import CEILING, FLOOR, Box
-from tetraloc.survey.evidence import Window
+from tetraloc.survey.box import CEILING, Box, shortlist
+from tetraloc.survey.evidence import Window, places_in
+from tetraloc.survey.fit import TAPE_SLIP_M, Fit, fitted
+from tetraloc.survey.furniture import furniture_in
 from tetraloc.survey.learned import Learned
-from tetraloc.survey.moves import WITNESSES, Move, find_moves
-from tetraloc.survey.refine import climb, doubt_m, refine
-from tetraloc.survey.search import best, search
+from tetraloc.survey.moves import DOUBTFUL, X_FOR_Y, Move, Verdict, as_move, find_moves, still_stands
 from tetraloc.survey.tables import EchoTables
 
-RECENT = 36  # windows: some 25 s of speech
-DOUBTFUL = 0.5  # in nats: the lead of another pose that is worth an early second look
+FEWEST_WINDOWS, RECENT = 18, 36  # for a check and for a fit: some 12 and 25 s of speech
 FEWEST_PLACES = 3
-LAST_STEPS_M = (0.02, 0.008)
-TAPE_SLIP_M = 0.3  # a wall that is further from where it was typed is another surface, and not the axes' corner
 UNDER_CEILING_M = 0.6
+MOSTLY = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,51 +37,77 @@ class Review:
     learned: Learned | None
     windows: Sequence[Window]
     refits: bool
+    unchecked: int = RECENT  # of the newest windows, among which a move is sought
 
     def run(self) -> Outcome:
-        learned, rival_lead = self.learned, 0.0
-        if learned and learned.is_known:
-            recent = EchoTables(self.windows[-RECENT:], self.typed.array)
-            moves, rival_lead = find_moves(recent, learned.box, self.typed.array)
-            if moves:
-                return Outcome(_after(moves, learned), has_moved=True)
-        return Outcome(self._refitted() if self.refits else None, is_in_doubt=rival_lead > DOUBTFUL)
+        learned, verdict = self.learned, self._check()
+        if learned and verdict.is_decided:
+            return Outcome(_after(verdict.moves, learned), has_moved=True)
+        if learned and (verdict.moves or learned.rivals):
+            learned = replace(learned, rivals=_poses_after(verdict.moves, learned))
+        # With no tape to hold them, the axes would follow a fit to the windows of a new pose.
+        is_safe = not (learned and learned.rivals and not learned.box.anchor)
+        if self.refits and is_safe and len(places_in(self.windows)) >= FEWEST_PLACES:
+            return replace(self._refit(learned), is_in_doubt=verdict.lead > DOUBTFUL)
+        return Outcome(None if learned is self.learned else learned, is_in_doubt=verdict.lead > DOUBTFUL)
 
-    def _refitted(self) -> Learned | None:
-        tables, learned = EchoTables(self.windows, self.typed.array), self.learned
-        if tables.places.max() + 1 < FEWEST_PLACES:
-            return None
-        boxes = [refine(tables, learned.box)] if learned else []
-        if not (learned and learned.box.anchor):
-            boxes.append(search(tables))
-        box = self._facing_the_talkers(climb(tables, best(tables, boxes)[0], LAST_STEPS_M))
-        doubts_m = tuple(doubt_m(tables, box, surface) for surface in range(len(box.distances_m)))
-        if box.anchor:  # the tape stands, except where the echoes are sure
-            is_sure = np.array([each is not None for each in doubts_m])
-            rotation = box.rotation if is_sure[:FLOOR].sum() >= WITNESSES else box.anchor.rotation
-            box = Box(rotation, np.where(is_sure, box.distances_m, box.anchor.distances_m), box.anchor)
-        if not learned:
-            learned = Learned(box, (), (Pose(np.eye(3), self.typed.centre_m),), 0)
-        elif box.anchor and not learned.is_ambiguous:  # the axes are the room's, so the array's pose in them is refined
-            slips_m = np.maximum(np.abs(box.centre_m - box.anchor.centre_m), np.abs(box.size_m - box.anchor.size_m))
-            centre_m = np.where(slips_m < TAPE_SLIP_M, box.centre_m, box.anchor.centre_m)
-            learned = replace(learned, poses=(Pose(box.rotation, centre_m),))
-        return replace(learned, box=box, doubts_m=doubts_m, windows=len(self.windows))
+    def _check(self) -> Verdict:
+        learned, array = self.learned, self.typed.array
+        if not (learned and learned.is_known):
+            return Verdict()
+        tables = EchoTables(self.windows[-max(self.unchecked, FEWEST_WINDOWS) :], array)
+        if not learned.rivals and still_stands(tables.last(FEWEST_WINDOWS), learned.box):
+            return Verdict()
+        return find_moves(tables, learned.box, array)
 
-    def _facing_the_talkers(self, box: Box) -> Box:
+    def _refit(self, learned: Learned | None) -> Outcome:
+        tables = EchoTables(self.windows, self.typed.array)
+        fit = fitted(tables, learned and learned.box)
+        if learned and (anchor := fit.box.anchor):
+            fit = fit.where_sure(anchor)
+            if not learned.is_ambiguous:  # the axes are the room's, so the array's pose in them is refined
+                taped = replace(learned, box=replace(anchor, anchor=anchor), poses=(anchor.pose,))
+                if (verdict := as_move(tables, fit, anchor, self.typed.array)).is_decided:
+                    return Outcome(_after(verdict.moves, taped), has_moved=True)
+                has_slipped = np.abs(fit.box.centre_m - anchor.centre_m) > TAPE_SLIP_M
+                pose = Pose(fit.box.rotation, np.where(has_slipped, anchor.centre_m, fit.box.centre_m))
+                learned = replace(learned, poses=(pose,))
+        else:
+            fit = self._facing_the_talkers(fit)
+            if not (learned and (learned.is_known or learned.moves)):
+                learned = Learned(fit.box, (), (self._first_pose(tables, fit.box),), 0)
+        assert learned is not None
+        learned = replace(learned, box=fit.box, doubts_m=fit.doubts_m, windows=len(self.windows))
+        return Outcome(replace(learned, furniture=furniture_in(tables, fit.box) if learned.is_surveyed else ()))
+
+    def _facing_the_talkers(self, fit: Fit) -> Fit:
         """A flat array hears a room and its mirror image alike. Under a ceiling, its front is the side below."""
-        if box.anchor or box.distances_m[CEILING] > UNDER_CEILING_M or box.rotation[2] @ self.typed.front < 0.7:
-            return box
-        return Box(self.typed.mirrored(box.rotation) * [[1], [-1], [1]], box.distances_m[[0, 1, 3, 2, 4, 5]])
+        box, order = fit.box, [0, 1, 3, 2, 4, 5]
+        if box.distances_m[CEILING] > UNDER_CEILING_M or box.rotation[2] @ self.typed.front < 0.7:
+            return fit
+        box = Box(self.typed.mirrored(box.rotation) * [[1], [-1], [1]], box.distances_m[order])
+        return Fit(box, tuple(fit.doubts_m[index] for index in order))
+
+    def _first_pose(self, tables: EchoTables, box: Box) -> Pose:
+        """Until now a flat array has had every talker in front. If most prove to be behind, its axes must not flip."""
+        typed, is_behind = self.typed, shortlist(tables, box, 1)[0][:, 0] @ self.typed.front < 0
+        is_mirrored = not typed.knows_floor and np.average(is_behind, weights=tables.weights) > MOSTLY
+        return Pose(typed.mirrored(np.eye(3)) if is_mirrored else np.eye(3), typed.centre_m)
+
+
+def _poses_after(moves: Sequence[Move], learned: Learned) -> tuple[Pose, ...]:
+    """The user's axes stay fixed to the room, and a choice that was open stays open."""
+    to_user = [Pose(pose.rotation @ learned.box.rotation.T, pose.centre_m) for pose in learned.poses]
+    pairs = product(to_user, moves)
+    return tuple(Pose(axes.rotation @ move.fit.box.rotation, axes.of(move.shift_m)) for axes, move in pairs)[:2]
 
 
 def _after(moves: Sequence[Move], learned: Learned) -> Learned:
-    """The user's axes stay fixed to the room, and a choice that was open stays open."""
-    old = learned.box
-    to_user = [Pose(pose.rotation @ old.rotation.T, pose.centre_m) for pose in learned.poses]
-    poses = tuple(
-        Pose(axes.rotation @ move.box.rotation, axes.of(move.box.centre_m - old.centre_m))
-        for axes, move in product(to_user, moves)
-    )[:2]
-    box = replace(moves[0].box, anchor=old.anchor and moves[0].box)
-    return replace(learned, box=box, poses=poses, windows=0 if old.anchor else learned.windows, moves=moves[0].changes)
+    move, poses = moves[0], _poses_after(moves, learned)
+    moved = replace(learned, box=move.fit.box, poses=poses, moves=move.changes, rivals=(), furniture=())
+    if not (anchor := learned.box.anchor):
+        return moved
+    size_m = anchor.size_m[X_FOR_Y] if move.is_swapped else anchor.size_m
+    centre_m = poses[0].centre_m.clip(0, size_m)
+    anchor = Box(move.fit.box.rotation, np.column_stack([centre_m, size_m - centre_m]).ravel())
+    return replace(moved, box=replace(move.fit.box, anchor=anchor), doubts_m=move.fit.doubts_m, windows=0)

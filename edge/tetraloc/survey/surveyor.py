@@ -1,28 +1,28 @@
 """Gathers windows of speech, and decides when they are worth a review. The reviews are dear, so they grow rare."""
 
-from collections import deque
 from collections.abc import Callable
-from statistics import fmean
 
 import numpy as np
 
 from tetraloc.acoustics import HOP_S, Floats
 from tetraloc.geometry import Geometry
-from tetraloc.locate.evidence import Belief, Peak
+from tetraloc.geometry.room import SURFACES
+from tetraloc.locate.evidence import Belief, Echoes, Peak
+from tetraloc.locate.layout import HOPS
 from tetraloc.locate.model import Model
+from tetraloc.locate.ranging.traces import echo_traces
 from tetraloc.settings import Settings
 from tetraloc.survey.evidence import Window, places_of
 from tetraloc.survey.learned import Learned
-from tetraloc.survey.review import RECENT, Outcome, Review
+from tetraloc.survey.progress import Progress
+from tetraloc.survey.review import FEWEST_WINDOWS, RECENT, Outcome, Review
+from tetraloc.survey.sentinel import Sentinel
 
 SPEECH_ABOVE = 0.75
-EAGER_HOPS, SETTLED_HOPS = 4, 8  # between windows. Four hops make one
-FEWEST_WINDOWS, MOST_WINDOWS = 18, 240  # between reviews; and kept
-REFIT_GROWTH = 1.7  # a room is fitted again when there is so much more to go by
-LONGEST_WAIT = 2000  # windows, between checks for a move
-# The echoes of the last few rangings fit this much worse than usual: time to look for a move.
-FEW_RANGINGS, USUAL_RANGINGS, DROP, WARIER = 8, 200, 0.7, 0.93
-AFTER_A_DROP = 18  # windows
+MOST_WINDOWS = 240  # that are kept
+GROWTH, SLOW_GROWTH = 1.5, 2.2  # a room is reviewed again when so much more has been heard. Slow once all is sure
+LONGEST_WAIT, SETTLED_WAIT = 4000, 40_000  # windows between checks for a move, and between fits of a settled room
+MOST_UNCHECKED = 2 * RECENT
 SECOND_LOOKS = 4  # in a row, at a doubt that does not clear up
 
 
@@ -45,35 +45,31 @@ class Surveyor:
 
     def start_afresh(self) -> None:
         """For a card that opens: its channels may come in another order, and the array may stand elsewhere."""
-        self._windows: list[Window] = []
+        self.progress = Progress()
         self._pending: Review | None = None
-        self._hops = self._heard = self._fitted_at = 0
-        self._window_hop, self._due = -SETTLED_HOPS, FEWEST_WINDOWS
-        self._fits: deque[float] = deque(maxlen=USUAL_RANGINGS)
-        self._drop, self._second_looks = DROP, SECOND_LOOKS
+        self._hops = self._fitted_at = self._reviewed_at = self._checked_at = self._calm_at = 0
+        self._window_hop, self._due = -HOPS, FEWEST_WINDOWS
+        self._sentinel, self._second_looks = Sentinel(), SECOND_LOOKS
 
     @property
     def windows(self) -> tuple[Window, ...]:
-        return tuple(self._windows)
+        return self.progress.windows
 
     def hear(self, peak: Peak | None, span: Callable[[], Floats], belief: Belief | None) -> None:
         """Once a hop: its strongest peak if it was looked at, its audio, and the belief if anyone was ranged."""
         self._hops += 1
-        if belief and self.geometry.room:
-            self._note_fit(belief.evidence)
-        is_eager = self._due - self._heard <= RECENT or not self._is_settled
-        is_time = self._hops - self._window_hop >= (EAGER_HOPS if is_eager else SETTLED_HOPS)
-        if peak and peak.speech > SPEECH_ABOVE and is_time:
-            self._window_hop, self._heard = self._hops, self._heard + 1
-            self._keep(Window.of(self._hops * HOP_S, span(), peak, self.geometry, self.rotation))
+        if echoes := belief and belief.echoes:
+            peak = echoes.peak
+        if not peak or peak.speech <= SPEECH_ABOVE:
+            return
+        if echoes and self.learned and self.learned.is_known:
+            self._watch(echoes)
+        if self._hops - self._window_hop >= HOPS and (echoes or self._is_eager):  # ranging's traces are free
+            self._window_hop = self._hops
+            traces = echoes.traces if echoes else echo_traces(span(), self.geometry.array, peak)
+            self._keep(Window.of(self._hops * HOP_S, traces, peak, self.rotation))
             if self._heard >= self._due and not self._pending:
-                self._review(self._is_worth_refitting)
-
-    def _review(self, refits: bool) -> None:
-        self._due = self._heard + int(min(max(FEWEST_WINDOWS, (REFIT_GROWTH - 1) * self._heard), LONGEST_WAIT))
-        self._fitted_at = self._heard if refits else self._fitted_at
-        self._pending = Review(self._typed, self.learned, self.windows, refits)
-        self._submit(self._pending)
+                self._review()
 
     def accept(self, review: Review, outcome: Outcome) -> None:
         if review is not self._pending:  # of audio from before the card last opened
@@ -86,38 +82,71 @@ class Surveyor:
         elif outcome.is_in_doubt and self._second_looks:
             self._due, self._second_looks = min(self._due, self._heard + FEWEST_WINDOWS // 2), self._second_looks - 1
         elif not outcome.is_in_doubt:
-            self._second_looks = SECOND_LOOKS
+            self._second_looks, self._checked_at = SECOND_LOOKS, self._reviewed_at
+
+    def _watch(self, echoes: Echoes) -> None:
+        if self._sentinel.is_alarmed_by(echoes):
+            self._due = min(self._due, max(self._calm_at + FEWEST_WINDOWS, self._reviewed_at + FEWEST_WINDOWS // 2))
+        elif self._sentinel.is_calm:
+            self._calm_at = self._heard
+
+    def _review(self) -> None:
+        heard, refits = self._heard, self._is_worth_refitting
+        self._reviewed_at, self._fitted_at = heard, heard if refits else self._fitted_at
+        self._due = min(max(round(self._growth * self._fitted_at), RECENT), heard + LONGEST_WAIT)
+        if self._due <= heard:
+            self._due = min(round(self._growth * heard), heard + LONGEST_WAIT)
+        # What came just before the last check may have been too little to tell by.
+        unchecked = min(heard - self._checked_at + FEWEST_WINDOWS // 2, MOST_UNCHECKED)
+        windows = self.windows if refits else self.windows[-unchecked:]
+        if refits or (self.learned and self.learned.is_known):
+            self._pending = Review(self._typed, self.learned, windows, refits, unchecked)
+            self._submit(self._pending)
 
     def _adopt(self, learned: Learned | None) -> None:
         self.learned = learned
-        is_news = learned and learned.is_usable and (learned.windows or learned.moves)
+        is_news = learned and learned.is_usable and (learned.windows or learned.moves or learned.rivals)
         self.geometry = learned.geometry(self._typed) if learned and is_news else self._typed
         self.rotation = learned.box.rotation if learned and is_news else np.eye(3)  # from the array's own axes
 
     @property
+    def _heard(self) -> int:
+        return self.progress.heard
+
+    @property
+    def _is_all_sure(self) -> bool:
+        return bool(self.learned and self.learned.sure_surfaces == len(SURFACES))
+
+    @property
     def _is_settled(self) -> bool:
-        return bool(self.learned and REFIT_GROWTH * self.learned.windows > MOST_WINDOWS)
+        return bool(self._is_all_sure and self.learned and SLOW_GROWTH * self.learned.windows > MOST_WINDOWS)
+
+    @property
+    def _is_eager(self) -> bool:
+        """For every window, and not only those that ranging looked at."""
+        is_filling = self._heard < MOST_WINDOWS and not self._is_settled
+        return is_filling or self._due - self._heard <= FEWEST_WINDOWS or not self.geometry.room
+
+    @property
+    def _growth(self) -> float:
+        return SLOW_GROWTH if self._is_all_sure or self._heard > MOST_WINDOWS else GROWTH
 
     @property
     def _is_worth_refitting(self) -> bool:
+        if self._is_settled:
+            return self._heard >= self._fitted_at + SETTLED_WAIT
         fitted = self.learned.windows if self.learned else 0
-        has_enough = len(self._windows) >= min(max(REFIT_GROWTH * fitted - 1, RECENT), MOST_WINDOWS)
-        return has_enough and self._heard >= REFIT_GROWTH * self._fitted_at - 1
-
-    def _note_fit(self, evidence: float) -> None:
-        self._fits.append(max(evidence, 0.0))
-        if len(self._fits) > 2 * FEW_RANGINGS and self._due > self._heard + AFTER_A_DROP and not self._pending:
-            fits = list(self._fits)
-            if fmean(fits[-FEW_RANGINGS:]) < self._drop * fmean(fits[:-FEW_RANGINGS]):
-                self._due, self._drop = self._heard + AFTER_A_DROP, self._drop * WARIER
+        has_enough = len(self.windows) >= min(max(GROWTH * fitted - 1, RECENT), MOST_WINDOWS)
+        return has_enough and self._heard >= GROWTH * self._fitted_at - 1
 
     def _keep(self, window: Window) -> None:
         """When full, the most used place loses its oldest, so that a television cannot crowd the others out."""
-        self._windows.append(window)
-        if len(self._windows) > MOST_WINDOWS + RECENT // 2:
-            older = self._windows[:-RECENT]
+        windows = (*self.windows, window)
+        if len(windows) > MOST_WINDOWS + FEWEST_WINDOWS:
+            older = list(windows[:-MOST_UNCHECKED])
             places = places_of(np.array([each.direction for each in older])).tolist()
-            while len(older) > MOST_WINDOWS - RECENT:
+            while len(older) > MOST_WINDOWS - MOST_UNCHECKED:
                 oldest = places.index(np.bincount(places).argmax())
                 del older[oldest], places[oldest]
-            self._windows[:-RECENT] = older
+            windows = (*older, *windows[-MOST_UNCHECKED:])
+        self.progress = Progress(windows, self._heard + 1)

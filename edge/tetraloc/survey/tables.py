@@ -1,6 +1,7 @@
 """For each phrase, the odds that an echo came from each bearing at each delay, and where its mouth may have been."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cache
 
 import numpy as np
@@ -23,28 +24,70 @@ USUAL_SIGMAS, LOUDEST_SIGMAS, BLOCKED = 1.6, 6.0, 0.35
 FIRST_DELAY = 6  # before it, the direct sound hides any echo
 SHARED = 0.4  # a phrase's windows share their clutter, so their sum is divided by their count to this power
 MOST_NATS = 5.0  # that one echo counts for
-SURE_LEAD, FLAT_SURE_LEAD = 4.0, 7.0  # in nats. A flat array confuses echoes with their mirror images
-POOL = 1536  # candidates for each phrase's mouth
+LUCK = 0.25  # in nats: half the variance of clutter in a table, which is what it adds to a sum of odds
+SURE_LEAD, FLAT_SURE_LEAD = 6.0, 7.0  # in nats. A flat array confuses echoes with their mirror images
+POOL = 1024  # candidates for each phrase's mouth
+NARROWED_SHARE = 0.05  # of a distance, that is left open for a last polish
 NEAREST_M, FARTHEST_M = 0.5, 8.0
+ERASED_SAMPLES = 4  # to either side of an echo
 CHUNK = 2**16  # look-ups at once: they stay in the cache
 
 
 class EchoTables:
     def __init__(self, windows: Sequence[Window], array: Array) -> None:
         phrases = phrases_of(windows)
-        self.places = places_of(np.array([mean_direction(phrase) for phrase in phrases]))
-        # The phrases of one seat share their furniture and their mistakes, so many of them count for little more.
-        self.weights = (np.bincount(self.places)[self.places] ** -0.5).astype(np.float32)
         self.mouths_m = np.array([_candidates(phrase, array) for phrase in phrases], np.float32)  # (phrases, POOL, 3)
         self.sure_lead = FLAT_SURE_LEAD if array.is_flat else SURE_LEAD
+        self._normal = array.axes[-1] * array.is_flat
+        self._directions = np.array([mean_direction(phrase) for phrase in phrases])
+        self._lengths = np.array([len(phrase) for phrase in phrases])
         self._tables = np.empty((len(phrases), BEARINGS, DELAYS), np.int8)
         for table, phrase in zip(self._tables, phrases, strict=True):
             table[:] = _table(phrase, array)
+        self._weigh()
+
+    def _weigh(self) -> None:
+        self.places = places_of(self._directions)
+        # The phrases of one seat share their furniture and their mistakes, so many of them count for little more.
+        self.weights = (np.bincount(self.places)[self.places] ** -0.5).astype(np.float32)
+
+    def since(self, phrase: int) -> "EchoTables":
+        later = copy(self)
+        later.mouths_m, later._tables = self.mouths_m[phrase:], self._tables[phrase:]
+        later._directions, later._lengths = self._directions[phrase:], self._lengths[phrase:]
+        later._weigh()
+        return later
+
+    def narrowed(self, distances_m: Floats, shares: Floats) -> "EchoTables":
+        """With every candidate near one of those (phrases, n) distances, as often as its share."""
+        along, jitter = _evenly(POOL)[0], (np.arange(POOL) * np.sqrt(2) % 1 - 0.5) * NARROWED_SHARE
+        drawn_m = [
+            each_m[total.searchsorted(along * total[-1])]
+            for each_m, total in zip(distances_m, shares.cumsum(1), strict=True)
+        ]
+        closer = copy(self)
+        closer.mouths_m = (unit(self.mouths_m) * (np.array(drawn_m) * (1 + jitter))[..., None]).astype(np.float32)
+        return closer
+
+    def last(self, windows: int) -> "EchoTables":
+        """The newest phrases that hold so many."""
+        return self.since(max(int(np.sum(self._lengths[::-1].cumsum() >= windows)) - 1, 0))
+
+    def is_level(self, up: Floats) -> bool:
+        """Whether the array is flat and lies so that it hears above and below alike."""
+        return bool(abs(self._normal @ up) > 0.95)
 
     def without_best_place(self, gains: Floats) -> Floats:
         """The sum over (..., phrases). Furniture fakes a surface for one place, and hardly for two."""
         by_place = (gains * self.weights) @ np.eye(self.places.max() + 1)[self.places]
         return by_place.sum(-1) - by_place.max(-1)
+
+    def erase(self, mirrors: Floats, mouths_m: Floats) -> None:
+        """Takes those echoes of (phrases, n, 3) mouths out, from every bearing, so that nothing else can claim them."""
+        images_m = np.einsum("eab,pnb->pena", mirrors[..., :3], mouths_m) + mirrors[:, None, :, 3]
+        delays = (np.linalg.norm(images_m, axis=-1) - np.linalg.norm(mouths_m, axis=-1)[:, None]) * SAMPLES_PER_M
+        for table, own in zip(self._tables, delays.reshape(len(delays), -1, 1), strict=True):
+            table[:, (np.abs(np.arange(DELAYS) - own) < ERASED_SAMPLES).any(0)] = LUCK * STEPS_IN_NAT
 
     def heard(self, mirrors: Floats, mouths_m: Floats) -> Floats:
         """The log odds of each echo of each mouth. (echoes, 3, 4), (phrases, n, 3) -> (echoes, phrases, n).
@@ -83,7 +126,9 @@ def _rows() -> NDArray[np.int32]:
 def _table(phrase: Sequence[Window], array: Array) -> Floats:
     present = sum(np.log(_echo_odds(window, array)) for window in phrase) * len(phrase) ** -SHARED
     table = np.log(BLOCKED + (1 - BLOCKED) * np.exp(np.minimum(present, MOST_NATS)))
-    table[:, :FIRST_DELAY] = table[:, -1] = 0
+    # Clutter must count for nothing, or faint echoes would drive their wall out of the tables' reach.
+    table -= _smoothed(table.mean(0), 60)
+    table[:, :FIRST_DELAY] = table[:, -1] = LUCK / 2
     return np.rint(table * STEPS_IN_NAT)
 
 
@@ -96,7 +141,7 @@ def _echo_odds(window: Window, array: Array) -> Floats:
     runs = sliding_window_view(halves, 2 * DELAYS, 2)
     heard = sum(run[start % 2, start // 2] for run, start in zip(runs, starts, strict=True))
     power = np.einsum("bd,bd->d", heard, heard) / BEARINGS
-    usual = np.maximum(np.convolve(np.pad(power, 120, "reflect"), np.ones(241) / 241, "valid"), 0.5 * power.mean())
+    usual = np.maximum(_smoothed(power, 120), 0.5 * power.mean())
     heard *= (USUAL_SIGMAS / np.sqrt(usual + 1e-9)).astype(np.float32)
     odds = np.exp(np.minimum(heard, LOUDEST_SIGMAS * USUAL_SIGMAS, out=heard), out=heard)
     odds = odds[:, ::2] + odds[:, 1::2]
@@ -106,10 +151,19 @@ def _echo_odds(window: Window, array: Array) -> Floats:
     return odds * np.float32(np.exp(-(USUAL_SIGMAS**2) / 2) / 2)
 
 
+def _smoothed(values: Floats, reach: int) -> Floats:
+    return np.convolve(np.pad(values, reach, "reflect"), np.ones(2 * reach + 1) / (2 * reach + 1), "valid")
+
+
+def _evenly(count: int) -> Floats:
+    """Points that fill the unit cube. -> (3, count)."""
+    return ((np.arange(count)[:, None] + 0.5) * [0.6180340, 0.7548777, 0.5698403] % 1).T
+
+
 def _candidates(phrase: Sequence[Window], array: Array) -> Floats:
     """Places along and beside the ray, drawn evenly from the direction network's belief. Any first few are even too."""
-    along, radius, angle = ((np.arange(POOL)[:, None] + 0.5) * [0.6180340, 0.7548777, 0.5698403] % 1).T
-    prior = np.exp(0.5 * np.mean([window.prior for window in phrase], 0))
+    along, radius, angle = _evenly(POOL)
+    prior = np.exp(0.8 * np.mean([window.prior for window in phrase], 0))
     prior = np.cumsum(prior * (DISTANCES_M > NEAREST_M) * (DISTANCES_M < FARTHEST_M))
     spread_rad = np.min([window.spread_rad for window in phrase], 0).clip(max=0.15)
     aside = np.sqrt(-2 * np.log(1 - radius)) * np.array([np.cos(2 * np.pi * angle), np.sin(2 * np.pi * angle)])

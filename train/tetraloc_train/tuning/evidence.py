@@ -35,10 +35,9 @@ class RecordedEvidence:
         for hop in Blocks(HOP_SAMPLES).add(audio):
             listener.hear(hop)
             peaks = while_promising(listener.peaks(), LEAST_ANOTHER) if listener.is_unsteady else ()
-            # Only ranging reads `direct`, and it is nearly all of a peak's size.
-            hops.append(
-                {replace(p, direct=np.empty(0)): listener.range(p) if p.speech > RANGED_ABOVE else None for p in peaks}
-            )
+            ranged = {p: replace(listener.range(p), echoes=None) if p.speech > RANGED_ABOVE else None for p in peaks}
+            # Only ranging reads `direct`, and only the survey `echoes`. They are nearly all of a hop's size.
+            hops.append({replace(peak, direct=np.empty(0)): belief for peak, belief in ranged.items()})
         return cls(localizer.geometry, localizer.radius_law, hops)
 
     def track(self, parameters: Parameters) -> tuple[list[Update], Counter[str]]:

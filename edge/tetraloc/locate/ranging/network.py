@@ -7,7 +7,7 @@ import numpy as np
 from tetraloc.acoustics import Floats
 from tetraloc.geometry import Geometry, tangents
 from tetraloc.locate import posterior
-from tetraloc.locate.evidence import Belief, Peak
+from tetraloc.locate.evidence import Belief, Echoes, Peak
 from tetraloc.locate.layout import DISTANCE_STEP, DISTANCES_M
 from tetraloc.locate.model import Model
 from tetraloc.locate.ranging.features import at_usual_height, features, search_spread_rad
@@ -37,6 +37,7 @@ def by_echoes(model: Model, span: Floats, peak: Peak, geometry: Geometry) -> Bel
         share * front.speech + (1 - share) * behind.speech,
         share * front.misfit_m + (1 - share) * behind.misfit_m,
         evidence=max(front.evidence, behind.evidence),
+        echoes=Echoes(peak, traces, max(side.echoes.wall_evidence for side in (front, behind) if side.echoes)),
     )
 
 
@@ -52,7 +53,8 @@ def _on_one_side(model: Model, traces: Floats, peak: Peak, geometry: Geometry) -
     assert geometry.surroundings is not None
     unseen_m = UNSEEN_M * min(geometry.surroundings.unseen_share / UNSEEN_FROM, 1)
     misfit_m = (MISFIT_M + unseen_m) * (1 - max(agreement, 0)) ** 2
-    return Belief(probability, points_m, spread_m, float(out["speech"][0]), misfit_m, evidence=shown.evidence)
+    speech, echoes = float(out["speech"][0]), Echoes(peak, traces, shown.wall_evidence)
+    return Belief(probability, points_m, spread_m, speech, misfit_m, evidence=shown.evidence, echoes=echoes)
 
 
 def _usual_on(peak: Peak, geometry: Geometry) -> float:

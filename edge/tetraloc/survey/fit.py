@@ -1,0 +1,59 @@
+"""A room's best fit to some phrases, with as much search as it takes, and how sure each surface then is."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tetraloc.geometry.room import SURFACES
+from tetraloc.survey.box import FLOOR, Box, best
+from tetraloc.survey.refine import refine, sweep
+from tetraloc.survey.search import rebuilt, search
+from tetraloc.survey.tables import EchoTables
+
+CONVINCING = 10.0  # in nats, for five surfaces. In simulated homes, no wrong scale or heading had that
+TAPE_SLIP_M = 0.3  # a wall that is further from where it was typed is another surface, and not the axes' corner
+LEAST_WALLS = 2  # that must be sure before their heading counts
+
+Doubts = tuple[float | None, ...]  # of each of SURFACES. None if the echoes are not sure of it
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    box: Box
+    doubts_m: Doubts
+    is_convincing: bool = False
+
+    @classmethod
+    def of(cls, tables: EchoTables, box: Box, retries: int = 1) -> "Fit":
+        """`box` has been refined. If a surface is now surely better elsewhere, that is done again."""
+        sweeps = [sweep(tables, box, surface) for surface in range(len(SURFACES))]
+        leads = sorted(each.lead for each in sweeps)
+        if retries and leads[0] < -CONVINCING:
+            return cls.of(tables, refine(tables, box), retries - 1)
+        return cls(box, tuple(each.doubt_m for each in sweeps), leads[1] > CONVINCING)
+
+    def described_as(self, box: Box) -> "Fit":
+        """`box` is one of those that are alike."""
+        return Fit(box, tuple(self.doubts_m[index] for index in (box.normals @ self.box.normals.T).argmax(1)))
+
+    def where_sure(self, tape: Box) -> "Fit":
+        """The tape stands, except where the echoes are sure. A sure wall also tells of the one that faces it."""
+        is_sure = np.array([each is not None for each in self.doubts_m])
+        slips_m = np.where(is_sure, self.box.distances_m - tape.distances_m, 0)
+        facing_m = (slips_m * (np.abs(slips_m) < TAPE_SLIP_M)).reshape(3, 2)[:, ::-1]
+        # The far wall's distance came from two measurements, and the near one's from one of them.
+        distances_m = np.where(is_sure, self.box.distances_m, tape.distances_m - (facing_m * [0.5, 1]).ravel())
+        rotation = self.box.rotation if is_sure[:FLOOR].sum() >= LEAST_WALLS else tape.rotation
+        return replace(self, box=Box(rotation, distances_m.clip(0), self.box.anchor))
+
+
+def fitted(tables: EchoTables, start: Box | None) -> Fit:
+    """With the anchor of `start`, and as near to its axes as may be."""
+    first = Fit.of(tables, refine(tables, start) if start else search(tables))
+    if first.is_convincing:
+        return first
+    free = replace(first.box, anchor=None)
+    found = rebuilt(tables, best(tables, [free, search(tables)])[0] if start else free)
+    found = found.nearest_to(start) if start and start.anchor else found
+    (box,) = best(tables, [first.box, found])
+    return first if box is first.box else Fit.of(tables, box)

@@ -1,0 +1,74 @@
+"""Strong reflectors that stand in a fitted room: the table under the array, and upright panels such as a wardrobe."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tetraloc.acoustics import Floats
+from tetraloc.geometry.room import Reflector
+from tetraloc.survey.box import BOUNCES, CEILING, FLOOR, WORTH, Box, mouths_in
+from tetraloc.survey.planes import HEADINGS_DEG, TURNING_MOUTHS, WALLS_M, mirrors_in, upright_plane
+from tetraloc.survey.refine import Sweep
+from tetraloc.survey.tables import LUCK, EchoTables
+
+TABLES_M = np.arange(0.06, 0.9, 0.01)  # below the array. Any nearer, a table's echoes merge with what it mirrors
+LOWEST_TABLE_M = 0.3
+TABLE_NATS, PANEL_NATS = 8.0, 12.0  # without the place that says most. No simulated room gave so much with neither
+SAME_PLANE_M, SAME_PLANE_DEG = 0.3, 15.0
+MOST_PANELS = 2
+
+
+def furniture_in(tables: EchoTables, box: Box) -> tuple[Reflector, ...]:
+    """From the array's centre, in the room's axes. It spoils the tables for any further fit."""
+    mouths_m, shares = mouths_in(tables, box, TURNING_MOUTHS)
+    table = tuple(_table(tables, box, mouths_m, shares))
+    # Or a wall's echoes, from a few places, pass for a panel at a slant to it.
+    likeliest_m = np.take_along_axis(mouths_m, shares.argmax(1)[:, None, None], 1)
+    tables.erase(box.mirrors(BOUNCES < 3), likeliest_m)
+    return (*table, *_panels(tables, box, likeliest_m, np.ones(likeliest_m.shape[:2])))
+
+
+def _table(tables: EchoTables, box: Box, mouths_m: Floats, shares: Floats) -> Iterator[Reflector]:
+    """By what comes down from the ceiling, which is steep enough to meet a small top, and by the direct sound."""
+    below_m = TABLES_M[box.distances_m[FLOOR] - LOWEST_TABLE_M > TABLES_M]
+    if not len(below_m):
+        return
+    up = box.rotation[2]
+    once = mirrors_in(-up, below_m)
+    twice = once @ mirrors_in(up, box.distances_m[[CEILING]])
+    direct, steep = np.split(tables.heard(np.concatenate([once, twice])[:, :3], mouths_m), 2)
+    odds = np.exp(steep + WORTH[2] * direct - LUCK * (1 + WORTH[2] ** 2))
+    odds[mouths_m @ up < -below_m[:, None, None]] = 1
+    phrases = np.log(np.einsum("dpn,pn->dp", odds, shares))
+    if (sweep := Sweep(tables, below_m, phrases)).best_m > below_m[0]:
+        yield from _if_sure("table", np.array([0.0, 0, -1]), sweep, TABLE_NATS)
+
+
+def _panels(tables: EchoTables, box: Box, mouths_m: Floats, shares: Floats) -> Iterator[Reflector]:
+    normals = np.stack([np.cos(np.radians(HEADINGS_DEG)), np.sin(np.radians(HEADINGS_DEG)), 0 * HEADINGS_DEG], 1)
+    # People may sit behind a panel, and then it says nothing.
+    phrases = np.array([upright_plane(tables, box, each @ box.rotation, mouths_m, shares, 1) for each in normals])
+    leads = tables.without_best_place(phrases)
+    leads[~box.room.contains(normals[:, None] * WALLS_M[:, None])] = -np.inf
+    known = list(box.room.reflectors[:FLOOR])
+    for _ in range(MOST_PANELS):
+        for each in known:
+            is_parallel = normals @ each.normal > np.cos(np.radians(SAME_PLANE_DEG))
+            leads[np.ix_(is_parallel, np.abs(WALLS_M - each.offset_m) < SAME_PLANE_M)] = -np.inf
+        heading, distance = np.unravel_index(leads.argmax(), leads.shape)
+        near = np.isfinite(leads[heading]) & (np.abs(WALLS_M - WALLS_M[distance]) < SAME_PLANE_M)
+        if not near.any():
+            return
+        found = list(
+            _if_sure("panel", normals[heading], Sweep(tables, WALLS_M[near], phrases[heading, near]), PANEL_NATS)
+        )
+        if not found:
+            return
+        known += found
+        yield from found
+
+
+def _if_sure(kind: str, normal: Floats, sweep: Sweep, least_nats: float) -> Iterator[Reflector]:
+    sweep = sweep.from_best()
+    if sweep.tables.without_best_place(sweep.phrases[0]) > least_nats and sweep.doubt_m is not None:
+        yield Reflector(kind, normal, float(sweep.distances_m[0]), sweep.doubt_m)
