@@ -10,14 +10,18 @@ if TYPE_CHECKING:
     from tetraloc.files.plan import Plan
     from tetraloc.settings import Settings
 
+PICTURES = [".png", ".svg", ".pdf"]
+SUFFIXES = {"csv": [".csv"], "turns": [".csv"], "plot": PICTURES, "timeline": PICTURES, "rttm": [".rttm"]}
 
-def check_outputs(csv: Path | None, turns: Path | None, plot: Path | None) -> None:
-    """Before any work. The suffixes also keep `--csv a.wav b.wav` from destroying a recording."""
-    for path, suffixes in [(csv, [".csv"]), (turns, [".csv"]), (plot, [".png", ".svg", ".pdf"])]:
-        if path and path.suffix.lower() not in suffixes:
-            raise UserError(f"{path} would be overwritten. Name a file that ends in {' or '.join(suffixes)}.")
-    if csv and turns and csv.resolve() == turns.resolve():
-        raise UserError(f"--csv and --turns both name {csv}. Give each its own file.")
+
+def check_outputs(**paths: Path | None) -> None:
+    """By option, before any work. The suffixes also keep `--csv a.wav b.wav` from destroying a recording."""
+    options: dict[Path, str] = {}
+    for option, path in paths.items():
+        if path and path.suffix.lower() not in SUFFIXES[option]:
+            raise UserError(f"{path} would be overwritten. Name a file that ends in {' or '.join(SUFFIXES[option])}.")
+        if path and (first := options.setdefault(path.resolve(), option)) != option:
+            raise UserError(f"--{first} and --{option} both name {path}. Give each its own file.")
 
 
 def plan_of(settings: "Settings") -> "Plan":

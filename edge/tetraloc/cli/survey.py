@@ -42,14 +42,14 @@ def survey(
             raise UserError("--forget goes with no recording, --save or --plot. Run it by itself.")
         memory.unlink(missing_ok=True)
         return note(f"{memory} is erased. Restart a running service, or it will write it again.")
-    check_outputs(None, None, plot)
+    check_outputs(plot=plot)
     seen, settings = versions.revision(path), load(found)
     keeps = settings.room.learn and path.is_file()
     if plot:
         plan_of(settings)  # fails now, not after two minutes of talk
     learned = _surveyed(audio, seconds, settings, model, recall(memory, settings) if keeps else None)
     changes = as_settings(learned, settings)
-    result = {**changes["room"], **changes["array"], **changes.get("audio", {})}
+    result = {"size": changes["room"]["size"], **changes["array"], **changes.get("audio", {})}
     result |= {"surfaces": surfaces_json(learned, learned.box.rotation), "notice": learned.notice}
     show(json.dumps(result) if as_json else _in_words(result))
     if plot:

@@ -70,3 +70,8 @@ def turn_deg(a: Floats, b: Floats) -> float:
     """Between two rotation matrices. Infinite if only one of them mirrors."""
     turn = a @ b.T
     return math.degrees(math.acos(min(max((turn.trace() - 1) / 2, -1), 1))) if np.linalg.det(turn) > 0 else math.inf
+
+
+def rounded(values: Floats, digits: int = 3) -> list[float]:
+    """For JSON and TOML, with no negative zero."""
+    return (values.astype(float).round(digits) + 0.0).tolist()

@@ -23,6 +23,12 @@ class OneSurvey:
         localizer = Localizer.from_settings(settings, model)
         if not localizer.model.is_default_kind:
             raise UserError(f"The model {localizer.model.name} hears no echoes, so it cannot survey. Use the default.")
+        if settings.room.corners:
+            raise UserError(
+                "The survey finds a box, and the settings have a floor plan. Take [room] corners out first."
+            )
+        if localizer.geometry.array.is_line:
+            raise UserError("Microphones in a line hear no elevation, so they cannot survey. Type the room in.")
         self._typed = localizer.geometry
         self._surveyor = Surveyor(self._typed, learned and replace(learned, windows=0), lambda review: None)
         self.tracker = Tracker(localizer, channels=settings.channels, surveyor=self._surveyor)

@@ -43,7 +43,8 @@ class Progress:
         """A spot in the array's own axes, and whether it is by an unsure wall. If not, only its direction counts."""
         if learned and learned.sure_surfaces == len(SURFACES):
             return None
-        rotation, spots_m = np.eye(3), _LEVEL * ASKED_AT_M
+        rotation: Floats = np.eye(3)
+        spots_m = _LEVEL * ASKED_AT_M
         if learned and learned.is_usable:
             rotation, room = learned.box.rotation, learned.box.room
             walls = learned.room.reflectors[:FLOOR]

@@ -103,7 +103,7 @@ def climb(tables: EchoTables, box: Box, steps_m: tuple[float, ...]) -> Box:
     moves: list[int | str] = [*np.flatnonzero(box.distances_m < FAR_M).tolist(), "scale", "yaw", "pitch", "roll"]
     for step_m in steps_m:
         mouths_m = shortlist(tables, box, CLIMBED)[0]
-        highest, helped = evidence(tables, box, mouths_m), []
+        highest, helped = evidence(tables, box, mouths_m), list[bool]()
         for index, move in enumerate(moves * 2):
             if index == len(moves) and not any(helped):
                 break

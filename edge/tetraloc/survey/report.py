@@ -8,9 +8,10 @@ from tetraloc.acoustics import Floats
 from tetraloc.errors import UserError
 from tetraloc.geometry import rotation_matrix, unit
 from tetraloc.geometry.installation import Pose
-from tetraloc.geometry.vectors import angles_deg
-from tetraloc.settings import Settings, Zone
+from tetraloc.geometry.vectors import angles_deg, rounded
+from tetraloc.settings import Settings
 from tetraloc.settings.tables import FACINGS
+from tetraloc.survey.axes import carried
 from tetraloc.survey.learned import Learned
 from tetraloc.survey.progress import Progress
 
@@ -27,8 +28,8 @@ def room_json(learned: Learned | None, progress: Progress | None = None) -> dict
     return {
         "state": learned.state,
         "notice": learned.notice,
-        "position": _rounded(pose.centre_m),
-        "size": anchor and _rounded(anchor.size_m),
+        "position": rounded(pose.centre_m),
+        "size": anchor and rounded(anchor.size_m),
         "surfaces": surfaces_json(learned, pose.rotation),
         **more,
     }
@@ -40,15 +41,15 @@ def progress_json(learned: Learned | None, progress: Progress) -> dict[str, Any]
     if asked := progress.hint(learned):
         spot_m, is_by_wall = asked
         hint = {
-            "direction": _rounded(unit(rotation @ spot_m * [1, 1, 0])),
-            "point": _rounded(learned.poses[0].of(spot_m)[:2]) if learned and is_by_wall else None,
+            "direction": rounded(unit(rotation @ spot_m * [1, 1, 0])),
+            "point": rounded(learned.poses[0].of(spot_m)[:2]) if learned and is_by_wall else None,
             "text": BY_THE_WALL if is_by_wall else FROM_A_NEW_SIDE,
         }
     return {
         "progress": round(progress.share(learned), 2),
         "speech_s": round(progress.speech_s, 1),
         "sure_surfaces": learned.sure_surfaces if learned else 0,
-        "places": [_rounded(place) for place in progress.places @ rotation.T],
+        "places": [rounded(place) for place in progress.places @ rotation.T],
         "hint": hint,
     }
 
@@ -58,7 +59,7 @@ def surfaces_json(learned: Learned, rotation: Floats) -> list[dict[str, Any]]:
     return [
         {
             "kind": each.kind,
-            "normal": _rounded(rotation @ learned.box.rotation.T @ each.normal),
+            "normal": rounded(rotation @ learned.box.rotation.T @ each.normal),
             "distance": round(each.offset_m, 3),
             "doubt": each.doubt_m,
         }
@@ -80,30 +81,11 @@ def as_settings(learned: Learned, settings: Settings) -> dict[str, Any]:
             {"channels": [settings.channels[i] for i in np.argsort(order)]},
         )
     angles = angles_deg(rotation @ rotation_matrix(*settings.array.rotation))
-    changes["array"] = {"position": _rounded(box.centre_m), "rotation": _rounded(np.array(angles), 1)}
+    changes["array"] = {"position": rounded(box.centre_m), "rotation": rounded(np.array(angles), 1)}
     if settings.array.facing:
         facing = box.rotation @ FACINGS[settings.array.facing]
         changes["array"]["facing"] = max(FACINGS, key=lambda name: facing @ FACINGS[name])
     turn = box.rotation @ pose.rotation.T
     to_room = Pose(turn, box.centre_m - turn @ pose.centre_m)
-    # A typed room's axes are the room's already, however well its array was measured.
-    if settings.zones and not (np.allclose(turn, np.eye(3)) and np.allclose(to_room.centre_m, 0)):
-        changes["zones"] = [_moved(zone, to_room, pose.centre_m) | {"was": i} for i, zone in enumerate(settings.zones)]
-    return changes | {"room": {"size": _rounded(box.size_m)}}
-
-
-def _moved(zone: Zone, to_room: Pose, array_m: Floats) -> dict[str, Any]:
-    moved = zone.model_dump(mode="json", exclude_unset=True)
-    if zone.corners:
-        moved["corners"] = [_rounded(to_room.of(np.array([*corner, array_m[2]]))[:2]) for corner in zone.corners]
-    if zone.azimuth and (zone.azimuth[1] - zone.azimuth[0]) % 360:
-        x, y, _ = to_room.rotation @ np.transpose([rotation_matrix(each, 0, 0)[:, 0] for each in zone.azimuth])
-        bearings = _rounded(np.degrees(np.arctan2(y, x)), 1)
-        moved["azimuth"] = bearings if np.linalg.det(to_room.rotation[:2, :2]) > 0 else bearings[::-1]
-    if zone.height:
-        moved["height"] = sorted(_rounded(to_room.of(np.array([[*array_m[:2], z] for z in zone.height]))[:, 2]))
-    return moved
-
-
-def _rounded(values: Floats, digits: int = 3) -> list[float]:
-    return (values.astype(float).round(digits) + 0.0).tolist()
+    changes |= carried(settings, to_room, pose.centre_m)
+    return changes | {"room": {"size": rounded(box.size_m), "memory": None}}

@@ -62,7 +62,7 @@ class Review:
 
     def _refit(self, learned: Learned | None) -> Outcome:
         tables = EchoTables(self.windows, self.typed.array)
-        fit = fitted(tables, learned and learned.box)
+        fit = fitted(tables, learned.box if learned else None)
         if learned and (anchor := fit.box.anchor):
             fit = fit.where_sure(anchor)
             if not learned.is_ambiguous:  # the axes are the room's, so the array's pose in them is refined
