@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
@@ -18,6 +18,7 @@ from tetraloc.settings import Settings
 
 REOPEN_S = 1.0
 STALL_S = 2.0  # twice the longest period
+DOZED_HOPS = 6  # in a row, so that the node hears from the card within each second
 QUEUED_HOPS = 8  # past these the thread stops reading, and the card overruns
 
 
@@ -41,6 +42,7 @@ class Hop:
     read_s: float  # on the monotonic clock: when the card had its newest sample ready
     buffered_s: float  # how old that sample already was
     capture_s: float  # the CPU time spent on reading and converting it
+    dozed: Sequence["Hop"] = ()  # those just before it, which were dull
 
 
 class Capture:
@@ -50,8 +52,14 @@ class Capture:
     """
 
     def __init__(
-        self, settings: Settings, deliver: Callable[[Hop | Exception], None], open_source: OpenSource = Card
+        self,
+        settings: Settings,
+        deliver: Callable[[Hop | Exception], None],
+        open_source: OpenSource = Card,
+        is_dull: Callable[[Floats], bool] = lambda hop: False,
     ) -> None:
+        """A hop that `is_dull` is worth waking no thread for: it waits, and goes with a later one."""
+        self._is_dull = is_dull
         self._settings, self._deliver, self._open_source = settings, deliver, open_source
         self._closed = threading.Event()
         self._vacancies: SimpleQueue[None] = SimpleQueue()  # a semaphore, at a tenth of the cost of threading's
@@ -82,19 +90,24 @@ class Capture:
 
     def _read(self, source: Source) -> None:
         hops, spent_s = Blocks(HOP_SAMPLES), time.thread_time()
+        dozed: list[Hop] = []
         while not self._closed.is_set():
             try:
                 audio = source.read()
             except Overrun as overrun:
-                hops = Blocks(HOP_SAMPLES)
+                hops, dozed = Blocks(HOP_SAMPLES), []
                 self._hand_on(overrun)
                 continue
             read_s = time.monotonic() - source.late_s
             ready = hops.add(audio)
             for index, hop in enumerate(ready):
                 newer = (len(ready) - 1 - index) * HOP_SAMPLES + hops.waiting + source.held_samples
+                if self._is_dull(hop) and len(dozed) < DOZED_HOPS:
+                    dozed.append(Hop(hop, read_s, newer / RATE_HZ, 0.0))
+                    continue
                 before_s, spent_s = spent_s, time.thread_time()
-                self._hand_on(Hop(hop, read_s, newer / RATE_HZ, spent_s - before_s))
+                self._hand_on(Hop(hop, read_s, newer / RATE_HZ, (spent_s - before_s) / (1 + len(dozed)), dozed))
+                dozed = []
 
     def _hand_on(self, event: Hop | Exception) -> None:
         if not self._closed.is_set():

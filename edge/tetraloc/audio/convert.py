@@ -18,7 +18,9 @@ def decode(data: bytes, sample_format: str, channels: int) -> Floats:
         whole = np.frombuffer(data, "<i4") << 8
     else:
         whole = np.frombuffer(data, "<i2" if sample_format == "S16_LE" else "<i4")
-    return np.multiply(whole, 2.0 ** (1 - 8 * whole.itemsize), dtype=np.float32).reshape(-1, channels)
+    audio = whole.astype(np.float32)
+    audio *= 2.0 ** (1 - 8 * whole.itemsize)
+    return audio.reshape(-1, channels)
 
 
 class Converter:
@@ -69,6 +71,8 @@ class Blocks:
         self.waiting = 0
 
     def add(self, audio: Floats) -> list[Floats]:
+        if len(audio) == self._samples and not self.waiting:  # as a card mostly gives it
+            return [audio]
         self._pieces.append(audio)
         self.waiting += len(audio)
         if self.waiting < self._samples:

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import partial
 from queue import SimpleQueue
 
-from tetraloc.acoustics import HOP_S
+from tetraloc.acoustics import HOP_S, Floats
 from tetraloc.audio.alsa import Overrun
 from tetraloc.audio.capture import STALL_S, Capture, Hop, OpenSource, stalled
 from tetraloc.audio.packet_loss import PacketLoss
 from tetraloc.errors import UserError
+from tetraloc.locate.gate import Gate
 from tetraloc.service.log import FaultLog
 from tetraloc.service.meter import Meter
 from tetraloc.settings import Settings
@@ -23,7 +24,7 @@ Tap = SimpleQueue[Hop | Exception]
 
 
 class Hearing:
-    """Every method runs on the node's thread, which is where `post` sends its argument."""
+    """Every method but one runs on the node's thread, which is where `post` sends its argument."""
 
     def __init__(
         self,
@@ -46,7 +47,8 @@ class Hearing:
         self._closed: Exception | None = None
         self._delivered_s = time.monotonic()
         self._loss = PacketLoss()
-        self._capture = Capture(settings, lambda event: post(partial(self._take, event)), open_source)
+        self._may_doze, self._gate = False, Gate()
+        self._capture = Capture(settings, lambda event: post(partial(self._take, event)), open_source, self._is_dull)
         self._capture.start()
 
     def check_for_stall(self) -> None:
@@ -56,6 +58,7 @@ class Hearing:
     def add_tap(self, tap: Tap) -> None:
         """It gets whatever the capture thread delivers."""
         self._taps.append(tap)
+        self._may_doze = False
         if self._closed:
             tap.put(self._closed)
 
@@ -72,6 +75,10 @@ class Hearing:
             tap.put(why)
         self._capture.close()
 
+    def _is_dull(self, hop: Floats) -> bool:
+        """On the capture thread, which alone uses this gate."""
+        return self._may_doze and not self._gate.is_open(hop)
+
     def _take(self, event: Hop | Exception) -> None:
         if self._closed:
             return
@@ -79,7 +86,8 @@ class Hearing:
         for tap in self._taps:
             tap.put(event)
         if isinstance(event, Hop):
-            self._loss.hear(event.read_s - event.buffered_s)
+            for hop in (*event.dozed, event):
+                self._loss.hear(hop.read_s - hop.buffered_s)
             if self._loss.fault:
                 self._break_off(self._loss.fault)
             else:
@@ -100,6 +108,8 @@ class Hearing:
         self._capture.taken()  # last: the capture thread would wake and take the GIL from the work above
 
     def _hear(self, hop: Hop) -> None:
+        for dozed in hop.dozed:
+            self.tracker.doze(dozed.audio)
         self._catching_up = self._delivered_s - hop.read_s > (HOP_S if self._catching_up else STALE_S)
         if self._catching_up:
             self._meter.dropped_hops += 1
@@ -112,7 +122,8 @@ class Hearing:
         self._meter.finish(hop)
         self.fault, self.is_flowing = self.tracker.fault, True
         self.is_sound = not self.fault and (self.is_sound or self.tracker.is_trusted)
+        self._may_doze = self.is_sound and self.tracker.is_idle and not (self._taps or any(update.zones.values()))
 
     def _break_off(self, fault: str | None) -> None:
-        self.fault, self.is_sound, self.is_flowing = fault, False, False
+        self.fault, self.is_sound, self.is_flowing, self._may_doze = fault, False, False, False
         self.end_talkers()

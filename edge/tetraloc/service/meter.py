@@ -49,7 +49,7 @@ class Meter:
             if stopwatch.spent_s:
                 self.seconds[name].append(stopwatch.spent_s)
                 stopwatch.spent_s = 0.0
-        self.hops += 1
+        self.hops += 1 + len(hop.dozed)
 
     def started(self) -> None:
         self.startup_s = machine.age_s()

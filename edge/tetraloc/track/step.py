@@ -44,6 +44,10 @@ class Tracking:
         self.strongest: Peak | None = None  # of the newest hop, if it was looked at
         self.ranged: Belief | None = None  # likewise
 
+    @property
+    def has_tracks(self) -> bool:
+        return bool(self._association.tracks)
+
     def change_room(self, geometry: Geometry, radius_law: RadiusLaw, turn: Floats) -> None:
         """The talkers stay who they are. `turn` takes the old geometry's axes to the new one's."""
         self._shared, self._schedule = self._share(geometry, radius_law), Schedule(self._parameters)

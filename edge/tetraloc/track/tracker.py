@@ -88,6 +88,18 @@ class Tracker:
     def next_id(self) -> int:
         return self._scene.next_id
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether the room is steady, nobody is followed and the microphones are sound."""
+        return not self._listener.is_unsteady and not self._tracking.has_tracks and self.watch.is_at_ease
+
+    def doze(self, hop: Floats) -> None:
+        """Takes a hop that the caller knows to be steady while `is_idle`, for a fraction of what `feed` costs."""
+        self._samples += HOP_SAMPLES
+        self._listener.hear(self.watch.corrected(hop))
+        if self._screening:
+            self._screening.advance()
+
     def feed(self, block: ArrayLike) -> list[Update]:
         """Takes (n, microphones) samples at 16 kHz and full scale 1, for any n. Gives an update for each whole hop."""
         samples, count = np.array(block, np.float32), self.localizer.geometry.array.count  # the caller may reuse it

@@ -13,7 +13,7 @@ from tetraloc.audio.channel_check.delay_evidence import MOST_SAMPLES
 from tetraloc.audio.channel_check.delay_search import Delays, aligned
 from tetraloc.audio.channel_check.digital_silence import Silence
 from tetraloc.audio.channel_check.hearing import Witnesses
-from tetraloc.audio.channel_check.hop_statistics import Moments
+from tetraloc.audio.channel_check.hop_statistics import CONSTANT_POWER, Moments
 from tetraloc.audio.channel_check.pairs import Pairs, hops_of
 from tetraloc.audio.channel_check.polarity import Polarity
 
@@ -65,6 +65,11 @@ class ChannelWatch:
         return self._silence.is_fault
 
     @property
+    def is_at_ease(self) -> bool:
+        """Whether nothing is being judged that a hop in every second would be too little for."""
+        return self._is_sound and not self.fault and not self._doubt_hops and min(self._powers) > CONSTANT_POWER
+
+    @property
     def suspicion(self) -> str | None:
         """What the newest evidence says, however little of it there is."""
         return self._describe(_with_late([channel.verdict for channel in self._channels], self._delays.suspected))
@@ -81,7 +86,7 @@ class ChannelWatch:
         else:
             verdicts, powers = zip(*((self._judge(hop), self._powers) for hop in hops_of(audio)), strict=True)
             is_sound, self._powers = all(verdicts), np.mean(powers, 0).tolist()
-        corrected = self._corrected(audio)
+        corrected = self.corrected(audio)
         if is_sound and not self._doubt_hops and True not in self._delays.suspected and not self.all_zero:
             self.fault = None
             return corrected
@@ -172,7 +177,8 @@ class ChannelWatch:
             self._polarity = Polarity(self._pairs)  # a long delay turns the bass over too
             self._doubt_hops = DOUBT_HOPS
 
-    def _corrected(self, audio: Floats) -> Floats:
+    def corrected(self, audio: Floats) -> Floats:
+        """The next samples, put right and not judged."""
         tail, self._tail = self._tail, audio[-MOST_SAMPLES:].copy() if any(self._late) else None
         audio = aligned(audio, self._late, tail)
         return audio * np.array(self._polarity.signs, np.float32) if -1 in self._polarity.signs else audio
