@@ -10,6 +10,8 @@ from contextlib import suppress
 
 import numpy as np
 
+from helpers.waiting import wait_for
+
 FORMATS = {"S16_LE": 2, "S24_LE": 6, "S32_LE": 10, "FLOAT_LE": 14, "S24_3LE": 32}  # snd_pcm_format_t
 SWITCHES, VOLUMES, MAIN_SWITCH, PLAYBACK = range(4)  # the rows of `FakeCard.mixer`
 
@@ -58,6 +60,11 @@ class FakeCard:
     def play(self, audio):
         """Loop (n, channels) audio at the card's rate, from its start."""
         self._tape = [np.asarray(audio), 0]
+
+    def play_once(self, audio):
+        """Returns when it has been sent. The tape before it then goes on."""
+        before, self._tape = self._tape, [np.asarray(audio), 0, self._tape]
+        wait_for(lambda: self._tape is before, "the audio to be read")
 
     def unplug(self):
         self._plugged = False
@@ -122,6 +129,8 @@ class FakeCard:
     def _next_bytes(self):
         tape = self._tape
         frames = tape[0].take(np.arange(tape[1], tape[1] + self.frames_at_once), axis=0, mode="wrap")
+        if tape[2:] and tape[1] + len(frames) >= len(tape[0]):
+            self._tape = tape[2]
         tape[1] = (tape[1] + len(frames)) % len(tape[0])
         is_on = self.mixer[SWITCHES] * self.mixer[VOLUMES] * self.mixer[MAIN_SWITCH, 0] > 0
         return encode(frames if is_on.all() else frames * is_on[: frames.shape[1]], self.format)

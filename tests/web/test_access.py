@@ -14,12 +14,12 @@ import pytest
 from helpers.waiting import wait_for
 
 from tetraloc.settings import load
-from tetraloc.web import calibration, live, setup
 from tetraloc.web.connections import MOST_CONNECTIONS
+from tetraloc.web.server import ROUTES
 
 LOCKED = '[web]\npassword_file = "secret"\n'
 WITH_BROKER_PASSWORD = '[mqtt]\nusername = "node"\npassword_file = "broker-secret"\n'
-API = [route for route, *_ in (*setup.ROUTES, *calibration.ROUTES, *live.ROUTES) if route.startswith("/api/")]
+API = [route for route, *_ in ROUTES if route.startswith("/api/")]
 
 
 def ask(node, method, route, body=None, **headers):
@@ -82,7 +82,7 @@ def test_other_sites_can_neither_read_nor_change(start_node):
         {"Sec_Fetch_Site": "same-site"},
     ):
         assert {ask(node, "GET", route, **foreign)[0] for route in API} == {403}, foreign
-        assert ask(node, "PUT", "/api/settings", change, **foreign)[0] == 403
+        assert {ask(node, method, route, change, **foreign)[0] for route in API for method in ("PUT", "POST")} == {403}
     assert ask(node, "PUT", "/api/settings", change, Content_Type="text/plain")[0] == 415
     assert ask(node, "GET", "/../server.py")[0] == 403
     assert node.config.read_text() == before
@@ -91,7 +91,7 @@ def test_other_sites_can_neither_read_nor_change(start_node):
 
 def test_the_broker_password_is_not_served_and_goes_to_no_other_broker(start_node):
     node = start_node(WITH_BROKER_PASSWORD)
-    for route in ("/api/state", "/api/scene", "/api/settings"):
+    for route in ("/api/state", "/api/report", "/api/settings"):
         status, text = ask(node, "GET", route)
         assert status == 200 and "hunter2" not in text and "broker-secret" not in text
     elsewhere = {"mqtt": {"host": "127.0.0.1"}}

@@ -188,7 +188,7 @@ def _why_not_open(device: str, reason: str) -> str:
     if reason == os.strerror(errno.EBUSY):
         return (
             f"{device} is busy: it is in use by another program, such as the tetraloc service or a voice assistant. "
-            "Stop it, or share the card with dsnoop (docs/setup.md)."
+            "Stop it, or share the card with dsnoop (docs/sound-cards.md)."
         )
     if reason == os.strerror(errno.EACCES):
         return f'{device} may not be opened by this user. Add the user to the group "audio".'

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class KnownCard:
     title: str
     names: tuple[str, ...]  # any of these is part of the card's name, in lower case
-    presets: tuple[str, ...]  # the likeliest first: some boards share a driver
+    presets: tuple[str, ...]  # the best first. Some boards share a driver, and then only the user knows
     cure: str = ""  # for too few channels
 
 
@@ -17,7 +17,7 @@ KNOWN_CARDS = (
         ("xvf3800",),
         ("respeaker-xvf3800",),
         "Its firmware hides the raw microphones. From a computer, flash Seeed's six-channel USB firmware "
-        '("6chl" in its name) with dfu-util.',
+        '("16k6ch" in its name) with dfu-util.',
     ),
     KnownCard(
         "ReSpeaker USB Mic Array v2",
@@ -26,10 +26,14 @@ KNOWN_CARDS = (
         "Its firmware hides the raw microphones. From a computer, flash 6_channels_firmware.bin with Seeed's dfu.py.",
     ),
     KnownCard("ReSpeaker 4-Mic HAT", ("seeed-4mic",), ("respeaker-4mic-hat",)),
+    KnownCard("ReSpeaker 6-Mic HAT", ("seeed-8mic",), ("respeaker-6mic-hat",)),
+    KnownCard("MATRIX Voice or Creator", ("matrixio",), ("matrix-voice", "matrix-creator")),
+    KnownCard("PlayStation Eye", ("usb camera-b4.09.24.1",), ("ps3-eye",)),
+    KnownCard("Kinect", ("kinect",), ("kinect",)),
     KnownCard(
         "miniDSP UMA-8",
         ("micarray raw", "minidsp vocalfusion"),
-        ("uma-8",),
+        ("uma-8-7mic", "uma-8"),
         "Its firmware hides the raw microphones. From a computer, load miniDSP's RAW firmware.",
     ),
 )

@@ -21,7 +21,7 @@ from tetraloc.web.guesses import Guesses
 
 # Nobody can register a name under these, so no outside site can point one at the node (DNS rebinding).
 LOCAL_DOMAINS = (".local", ".lan", ".home", ".home.arpa", ".internal", ".localdomain", ".fritz.box")
-UNREADABLE_PASSWORD = "The page's password file cannot be read. Put it back."
+UNREADABLE_PASSWORD = "The page's password file is missing or empty, so nobody can log in. Put it back on the node."
 SESSION_DAYS = 30
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -53,14 +53,13 @@ class Lock:
     """The page's password. The file is read each time, so replacing it ends every session."""
 
     def __init__(self, password_file: Path) -> None:
-        self._password_file = password_file
+        self.password_file = password_file
         self._key = secrets.token_bytes()
         self._guesses = Guesses()
-        self.token()
 
     def token(self) -> str:
         """What a browser holds after logging in."""
-        return self._token_for(read_password(self._password_file))
+        return self._token_for(read_password(self.password_file))
 
     def accepts(self, token: str) -> bool:
         return hmac.compare_digest(token.encode(), self.token().encode())
@@ -75,12 +74,30 @@ class Lock:
 def lock_for(web: Web) -> Lock | None:
     """Only a page that stays on this machine may go without one."""
     if web.password_file:
+        read_password(web.password_file)
         return Lock(web.password_file)
     if not is_loopback(web.host):
         raise UserError(
             f'[web] host = "{web.host}" would show others where people are. Add [web] password_file, or remove host.'
         )
     return None
+
+
+class Door:
+    """Keeps the lock that the settings in force ask for. The address changes only with a restart."""
+
+    def __init__(self, web: Web) -> None:
+        self._served, self._lock = web, lock_for(web)
+
+    def lock(self, web: Web) -> Lock | None:
+        if not web.password_file:
+            self._lock = None if is_loopback(self._served.host) else self._lock
+        elif not self._lock or self._lock.password_file != web.password_file:
+            self._lock = Lock(web.password_file)
+        return self._lock
+
+    def needs_restart(self, web: Web) -> bool:
+        return (web.host, web.port, web.enabled) != (self._served.host, self._served.port, self._served.enabled)
 
 
 class Guarded(RequestHandler):
@@ -91,7 +108,7 @@ class Guarded(RequestHandler):
 
     @property
     def lock(self) -> Lock | None:
-        return self.settings["lock"]
+        return self.settings["door"].lock(self.settings["node"].settings.web)
 
     @property
     def cookie_name(self) -> str:
@@ -103,7 +120,10 @@ class Guarded(RequestHandler):
 
     def refusal(self, status: int, message: str, **details: object) -> Finish:
         self.set_status(status)
-        return Finish({"error": message, **details})
+        if self.request.path.startswith("/api/"):
+            return Finish({"error": message, **details})
+        self.set_header("Content-Type", "text/plain; charset=UTF-8")  # for a person, who sees no more than this
+        return Finish(message)
 
     async def prepare(self) -> None:
         host = self.request.host_name.strip("[]").removesuffix(".")
@@ -183,3 +203,9 @@ class Login(Guarded):
         # The style sheet is behind the password like everything else, so this page carries its own.
         self.set_header("Content-Security-Policy", HEADERS["Content-Security-Policy"] + "; style-src 'unsafe-inline'")
         self.render("login.html", refused=refused)
+
+
+class Logout(Guarded):
+    def post(self) -> None:
+        self.clear_cookie(self.cookie_name, httponly=True, samesite="Lax")
+        self.write({})

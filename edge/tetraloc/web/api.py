@@ -12,6 +12,7 @@ from tetraloc.service.node import Node
 from tetraloc.settings import SettingsError
 from tetraloc.settings.versions import EditedMeanwhile
 from tetraloc.web.access import Guarded
+from tetraloc.web.wording import beside_fields, plain
 
 Body = TypeVar("Body", bound=BaseModel)
 Result = TypeVar("Result")
@@ -24,9 +25,12 @@ class Api(Guarded):
 
     @property
     def settings_path(self) -> Path:
+        self.refuse_in_demo()
+        return self.settings["path"]
+
+    def refuse_in_demo(self) -> None:
         if self.settings["path"] is None:
             raise self.refusal(403, 'The demo has no settings to change. "tetraloc run" does.')
-        return self.settings["path"]
 
     def body(self, model: type[Body]) -> Body:
         # A form on another site cannot send this type, even from a browser too old to name its origin.
@@ -43,6 +47,6 @@ class Api(Guarded):
         try:
             return await asyncio.to_thread(work, *arguments)
         except SettingsError as error:
-            raise self.refusal(422, str(error), problems=error.problems) from error
+            raise self.refusal(422, "Nothing was saved.", problems=beside_fields(error.problems)) from error
         except UserError as error:
-            raise self.refusal(409 if isinstance(error, EditedMeanwhile) else 422, str(error)) from error
+            raise self.refusal(409 if isinstance(error, EditedMeanwhile) else 422, plain(str(error))) from error

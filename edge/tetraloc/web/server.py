@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from weakref import WeakSet
 
 from tornado.netutil import bind_sockets
@@ -14,19 +15,28 @@ from tornado.web import Application
 
 from tetraloc.errors import UserError
 from tetraloc.service.node import Node
-from tetraloc.web import calibration, live, setup
-from tetraloc.web.access import Login, lock_for
+from tetraloc.web import calibration, live, reports, room, setup
+from tetraloc.web.access import Door, Login, Logout
 from tetraloc.web.connections import BoundedServer
 
 MAX_BODY_BYTES = 256 * 1024  # hundreds of zones fit
 IDLE_CONNECTION_S = 60
+ROUTES: list[Any] = [
+    ("/login", Login),
+    ("/api/logout", Logout),
+    *setup.ROUTES,
+    *room.ROUTES,
+    *calibration.ROUTES,
+    *reports.ROUTES,
+    *live.ROUTES,
+]
 
 
 @contextmanager
 def serve(node: Node, path: Path | None) -> Iterator[str]:
     """Serves `node`'s page and yields its address. `path` is the settings file; without one the page only shows."""
     web = node.settings.web
-    lock = lock_for(web)
+    door = Door(web)
     try:
         sockets = bind_sockets(web.port, web.host)
     except OSError as error:
@@ -36,10 +46,10 @@ def serve(node: Node, path: Path | None) -> Iterator[str]:
         ) from error
     port = sockets[0].getsockname()[1]
     application = Application(
-        [("/login", Login), *setup.ROUTES, *calibration.ROUTES, *live.ROUTES],
+        ROUTES,
         node=node,
         path=path,
-        lock=lock,
+        door=door,
         admitted=WeakSet(),
         port=port,
         calibration=calibration.Session(),

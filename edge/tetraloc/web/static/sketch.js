@@ -1,31 +1,45 @@
-// Draws a zone on the plan: one drag makes a rectangle, and taps make a polygon corner by corner.
+// Draws an outline on the plan: one drag makes a box, and taps make a polygon corner by corner.
 
-const SMALLEST_SIDE_PX = 14; // a finger that moves less than this has tapped
+import { plan } from "./view.js";
 
-/** Calls `redraw` as the corners change, and `done` with them at the end. */
-export function startDrawing(view, redraw, done) {
+const SAME_PX = 14;
+const THINNEST_M = 0.1;
+
+const apartPx = (a, b) => Math.hypot(...plan.pixel(a).map((value, i) => value - plan.pixel(b)[i]));
+
+/** `done` gets the corners as the outline closes. */
+export function startSketch(done) {
   const corners = [];
+  const stop = () => (plan.handles.onPress = null);
   const finish = () => {
-    view.onPress = null;
-    view.element.classList.remove("drawing");
+    stop();
     done(corners);
   };
-  const near = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]) * view.scale < SMALLEST_SIDE_PX;
-
-  view.element.classList.add("drawing");
-  view.onPress = ([x, y]) => {
-    if (corners.length > 2 && near(corners[0], [x, y])) return Object.assign(() => {}, { done: finish });
-    if (corners.some((corner) => near(corner, [x, y]))) return null;
+  plan.handles.onPress = ([x, y]) => {
+    if (corners.length > 2 && apartPx(corners[0], [x, y]) < SAME_PX) return { move() {}, done: finish };
+    if (corners.some((corner) => apartPx(corner, [x, y]) < SAME_PX)) return { move() {} };
     corners.push([x, y]);
-    redraw();
-    if (corners.length > 1) return null;
-    const stretch = ([toX, toY]) => {
-      const roomy = Math.min(Math.abs(toX - x), Math.abs(toY - y)) * view.scale > SMALLEST_SIDE_PX;
-      corners.splice(1, 3, ...(roomy ? [[toX, y], [toX, toY], [x, toY]] : []));
-      redraw();
+    if (corners.length > 1) return { move: (point) => (corners[corners.length - 1] = point.slice(0, 2)) };
+    return {
+      move: (point) => corners.splice(0, 4, ...boxBetween([x, y], point)),
+      done: () => corners.length === 4 && finish(),
     };
-    return Object.assign(stretch, { done: () => corners.length === 4 && finish() });
   };
-  const handles = () => corners.map((corner) => ({ at: [...corner, 0], kind: "corner fixed", name: "Corner" }));
-  return { corners, finish, handles };
+  const handles = () =>
+    corners.map((at, i) => ({
+      at,
+      kind: "corner",
+      name: `Corner ${i + 1}`,
+      move: (point) => (corners[i] = point.slice(0, 2)),
+    }));
+  return { corners, handles, finish, stop };
+}
+
+/** Square on the screen, whichever way the user's axes lie. */
+function boxBetween(start, end) {
+  const [from, to] = [plan.pixel(start), plan.pixel(end)];
+  const [x, y] = to.map(
+    (value, i) => from[i] + (value < from[i] ? -1 : 1) * Math.max(Math.abs(value - from[i]), THINNEST_M * plan.scale),
+  );
+  return [from, [x, from[1]], [x, y], [from[0], y]].map((pixel) => plan.pointAt(pixel).slice(0, 2));
 }

@@ -1,221 +1,314 @@
-// One drawing of the room: from above (x, y) or from the side (x, z). Points are [x, y, z] in metres.
+// One drawing of the room: from above (x, y) or from the side (x, z).
 
-import { set, svg } from "./dom.js";
+import { $, rebuild, set, svg } from "./dom.js";
+import { Handles } from "./handles.js";
+import { clamp, fromView, minus, pointOf, radians, toCentimetres, toView } from "./scene.js";
 
-const MARGIN_PX = { left: 34, right: 16, top: 16, bottom: 26 };
-const OPEN_REACH_M = [4, 4, 2]; // shown on each side of an array that has no room
-const HEADING_PX = 46;
-const KNOBS_PX = { corner: [6, 6], centre: [18, 18], turn: [11, 11], mark: [11, 3] }; // half the width, the rounding
-const radians = (degrees) => (degrees * Math.PI) / 180;
+const MARGIN_PX = { left: 34, right: 22, top: 22, bottom: 30 };
+const OPEN_REACH_M = [3.2, 3.2, 2]; // shown on each side of an array that has no room
+const LETTER_PX = 7.5;
+const TRAIL_STEPS = 6;
 
 export const colourOf = (talker) => `talker-${talker.id % 4}`;
+export const seatName = ({ name, number }) => name ?? `Seat ${number}`;
+export const loudspeakerName = ({ name, number }) => name ?? `Loudspeaker ${number ?? ""}`.trim();
 
-export class View {
+class View {
   #talkers = new Map();
-  #zones = [];
   #scene = null;
-  #handles = [];
-  #sketch = [];
+  #bounds = null;
 
-  /** Called with the point that a press on the background is at, then with each point that it is dragged to. */
-  onPress = null;
-
-  /** `up` is the room axis that points up the screen: 1 or 2. */
+  /** `up` is the axis that points up the screen: 1 or 2. */
   constructor(element, up) {
     this.element = element;
     this.up = up;
-    this.layers = Object.fromEntries(
-      ["room", "zones", "talkers", "array", "handles"].map((name) => [name, element.appendChild(svg("g", {}))]),
-    );
-    new ResizeObserver(() => this.#draw()).observe(element);
-    element.addEventListener("pointerdown", (event) => this.#press(event));
+    const names = ["floor", "zones", "walls", "things", "labels", "talkers", "array", "handles"];
+    this.layers = Object.fromEntries(names.map((name) => [name, element.appendChild(svg("g", {}))]));
+    this.walls = Array.from({ length: 4 }, () => this.layers.walls.appendChild(svg("path", { class: "wall" })));
+    this.handles = new Handles(this, this.layers.handles);
+    set(this.layers.zones, { "clip-path": `url(#inside-${up})` });
+    new ResizeObserver(([{ contentRect }]) => {
+      this.size = [contentRect.width, contentRect.height];
+      this.#draw();
+    }).observe(element);
   }
 
-  /**
-   * `scene` is {room, centre, rotation, zones}. A handle is {at, kind, label, name, move(point)}, and `sketch` holds
-   * the corners of a zone that is being drawn.
-   */
-  show(scene, handles = [], sketch = []) {
-    [this.#scene, this.#handles, this.#sketch] = [scene, handles, sketch];
+  /** See scene.js and handles.js. */
+  show(scene, handles = []) {
+    [this.#scene, this.handles.list] = [scene, handles];
     this.#draw();
   }
 
   /** `trails` maps a talker's id to its recent points, oldest first. */
-  update({ talkers, zones }, trails) {
+  follow(talkers, zones, trails) {
     if (!this.scale) return;
-    for (const [name, shape] of this.#zones) shape.classList.toggle("on", zones[name] === true);
+    for (const layer of [this.layers.zones, this.layers.labels]) {
+      for (const part of layer.children) part.classList.toggle("on", zones[part.dataset.zone] === true);
+    }
     for (const [id, { group }] of this.#talkers) {
       if (!talkers.some((talker) => talker.id === id)) {
         group.remove();
         this.#talkers.delete(id);
       }
     }
-    for (const talker of talkers) this.#move(talker, trails.get(talker.id));
+    for (const talker of talkers) this.#move(talker, trails.get(talker.id) ?? []);
   }
 
-  /** Where the tip of the array's arrow is: its own +x axis. */
-  headingTip({ centre, rotation }) {
-    const [yaw, pitch] = rotation.map(radians);
-    const axis = [Math.cos(yaw) * Math.cos(pitch), Math.sin(yaw) * Math.cos(pitch), -Math.sin(pitch)];
-    return centre.map((value, i) => value + (axis[i] * HEADING_PX) / this.scale);
+  pixel(point) {
+    return this.#project(toView(this.#scene, this.#lifted(point)));
   }
 
-  #pixel(point) {
+  /** The point at a pixel, to the centimetre. The axis that this view cannot show comes from `base`. */
+  pointAt([left, top], base = this.#scene.centre) {
+    const point = toView(this.#scene, this.#lifted(base));
+    point[0] = (left - this.origin[0]) / this.scale;
+    point[this.up] = (this.origin[1] - top) / this.scale;
+    return toCentimetres(fromView(this.#scene, point));
+  }
+
+  path(points) {
+    return points.map((point) => this.pixel(point).join()).join(" ");
+  }
+
+  /** A zone's corner has no height. */
+  #lifted([x, y, z = this.#scene.centre[2]]) {
+    return [x, y, z];
+  }
+
+  #project(point) {
     return [this.origin[0] + point[0] * this.scale, this.origin[1] - point[this.up] * this.scale];
   }
 
-  #path(points) {
-    return points.map((point) => this.#pixel(point).join()).join(" ");
-  }
-
-  /** The point under the pointer, to the centimetre. The axis that this view cannot show comes from `base`. */
-  #point(event, base = [0, 0, 0]) {
-    const box = this.element.getBoundingClientRect();
-    const point = [...base];
-    point[0] = (event.clientX - box.left - this.origin[0]) / this.scale;
-    point[this.up] = (this.origin[1] - event.clientY + box.top) / this.scale;
-    return point.map((value) => Math.round(value * 100) / 100);
-  }
-
-  #press(event) {
-    const handle = this.#handles[event.target.closest(".handle")?.dataset.index];
-    const move = handle ? handle.move : this.onPress?.(this.#point(event));
-    if (!move) return;
-    event.preventDefault();
-    const drag = new AbortController();
-    const listen = (type, listener) => this.element.addEventListener(type, listener, { signal: drag.signal });
-    this.element.setPointerCapture(event.pointerId);
-    listen("pointermove", (moved) => move(this.#point(moved, handle?.at)));
-    listen("lostpointercapture", () => {
-      drag.abort();
-      move.done?.();
-    });
-  }
-
   #draw() {
-    const { width, height } = this.element.getBoundingClientRect();
-    if (!this.#scene || !width) return;
-    const { room, centre } = this.#scene;
-    const low = room ? [0, 0, 0] : centre.map((value, i) => value - OPEN_REACH_M[i]);
-    const high = room ?? centre.map((value, i) => value + OPEN_REACH_M[i]);
-    const space = [width - MARGIN_PX.left - MARGIN_PX.right, height - MARGIN_PX.top - MARGIN_PX.bottom];
-    const span = [high[0] - low[0], high[this.up] - low[this.up]];
-    this.scale = Math.min(space[0] / span[0], space[1] / span[1]);
+    const scene = this.#scene;
+    if (!scene || !this.size?.[0]) return;
+    if (!this.handles.isDragging) this.#fit(); // or the plan would shrink away under the finger
+    const placed = (...data) => [this.scale, this.origin, scene.axes, scene.centre, scene.box, ...data];
+    rebuild(this.layers.floor, placed(scene.typed, scene.isTyped, scene.outline), () =>
+      scene.box ? this.#floor() : this.#rings(),
+    );
+    rebuild(this.layers.zones, placed(scene.zones), () => scene.zones.map((zone) => this.#zone(zone)));
+    const things = [scene.turns, scene.heard, scene.wanted, scene.seats, scene.loudspeakers];
+    rebuild(this.layers.things, placed(things), () => (this.up === 1 ? this.#things() : []));
+    rebuild(this.layers.labels, placed(scene.zones), () =>
+      this.up === 1 ? scene.zones.map((zone) => this.#label(zone)) : [],
+    );
+    rebuild(this.layers.array, placed(scene.arrowTo), () => this.#array());
+    this.#drawWalls();
+    this.handles.draw();
+  }
+
+  #fit() {
+    const { box, centre, alsoShown = [] } = this.#scene;
+    const reach = (sign) => centre.map((value, i) => value + sign * OPEN_REACH_M[i]);
+    const points = [
+      box?.low ?? reach(-1),
+      box?.high ?? reach(1),
+      ...alsoShown.map((point) => toView(this.#scene, this.#lifted(point))),
+    ];
+    const [low, high] = [Math.min, Math.max].map((end) =>
+      [0, 1, 2].map((i) => end(...points.map((point) => point[i]))),
+    );
+    const space = [this.size[0] - MARGIN_PX.left - MARGIN_PX.right, this.size[1] - MARGIN_PX.top - MARGIN_PX.bottom];
+    this.scale = Math.min(space[0] / (high[0] - low[0]), space[1] / (high[this.up] - low[this.up]));
     this.origin = [
       MARGIN_PX.left + space[0] / 2 - ((low[0] + high[0]) / 2) * this.scale,
       MARGIN_PX.top + space[1] / 2 + ((low[this.up] + high[this.up]) / 2) * this.scale,
     ];
-    this.#drawRoom(low, high);
-    this.#drawZones(low, high);
-    this.#drawArray();
-    this.#drawHandles();
   }
 
-  #box(low, high, attributes) {
-    const [[left, bottom], [right, top]] = [this.#pixel(low), this.#pixel(high)];
-    return svg("rect", { x: left, y: top, width: Math.abs(right - left), height: Math.abs(bottom - top), ...attributes });
+  get #outline() {
+    return this.up === 1 && this.#scene.outline;
   }
 
-  #drawRoom(low, high) {
-    const [[left, bottom], [right, top]] = [this.#pixel(low), this.#pixel(high)];
+  #edges({ low, high }) {
+    const [[left, bottom], [right, top]] = [this.#project(low), this.#project(high)];
+    return { left, right, top, bottom };
+  }
+
+  #rect(box, attributes) {
+    const { left, right, top, bottom } = this.#edges(box);
+    return svg("rect", {
+      x: left,
+      y: top,
+      width: Math.abs(right - left),
+      height: Math.abs(bottom - top),
+      ...attributes,
+    });
+  }
+
+  #floor() {
+    const { box, typed, isTyped } = this.#scene;
+    const { left, right, top, bottom } = (this.#bounds = this.#edges(box));
     const step = Math.max(1, 10 ** Math.ceil(Math.log10(20 / this.scale)));
     const ticks = (axis) => {
-      const first = Math.ceil(low[axis] / step);
-      return Array.from({ length: Math.floor(high[axis] / step) - first + 1 }, (_, i) => (first + i) * step);
+      const from = isTyped ? 0 : box.low[axis];
+      return Array.from({ length: Math.floor((box.high[axis] - from) / step) + 1 }, (_, i) => from + i * step);
     };
-    const parts = [this.#box(low, high, { class: "floor" })];
+    const text = (x, y, words, attributes) => svg("text", { class: "tick", x, y, ...attributes }, words);
+    const grid = (d) => svg("path", { class: "grid", d, "clip-path": `url(#inside-${this.up})` });
+    const shape = (attributes) =>
+      this.#outline ? svg("polygon", { points: this.path(this.#outline), ...attributes }) : this.#rect(box, attributes);
+    const parts = [shape({ class: "floor" })];
     for (const metres of ticks(0)) {
-      const [x] = this.#pixel([metres, 0, 0]);
-      parts.push(svg("path", { class: "grid", d: `M${x} ${top}V${bottom}` }));
-      if (right - x > 36) parts.push(svg("text", { class: "tick", x, y: bottom + 16 }, metres));
+      const [x] = this.#project([metres, 0, 0]);
+      parts.push(grid(`M${x} ${top}V${bottom}`), isTyped && right - x > 40 && text(x, bottom + 16, metres));
     }
     for (const metres of ticks(this.up)) {
-      const [, y] = this.#pixel([0, metres, metres]);
-      parts.push(svg("path", { class: "grid", d: `M${left} ${y}H${right}` }));
-      if (y - top > 22) parts.push(svg("text", { class: "tick", x: left - 16, y }, metres));
+      const [, y] = this.#project([0, metres, metres]);
+      parts.push(grid(`M${left} ${y}H${right}`), isTyped && y - top > 22 && text(left - 16, y, metres));
     }
-    parts.push(
-      svg("text", { class: "tick axis", x: right - 10, y: bottom + 16 }, "x →"),
-      svg("text", { class: "tick axis", x: left - 18, y: top + 6 }, `${"xyz"[this.up]} ↑`),
-    );
-    if (this.#scene.room) parts.push(this.#box(low, high, { class: "walls" }));
-    parts.push(svg("clipPath", { id: `inside-${this.up}` }, this.#box(low, high, {})));
-    this.layers.room.replaceChildren(...parts);
-    set(this.layers.zones, { "clip-path": `url(#inside-${this.up})` });
+    if (isTyped) {
+      parts.push(
+        text(right - 12, bottom + 16, "x →", { class: "tick axis" }),
+        text(left - 19, top + 7, `${"xyz"[this.up]} ↑`, { class: "tick axis" }),
+      );
+    } else {
+      const size = (axis) =>
+        box.sure[2 * axis] && box.sure[2 * axis + 1] ? `${(box.high[axis] - box.low[axis]).toFixed(1)} m` : "";
+      parts.push(
+        text((left + right) / 2, bottom + 17, size(0)),
+        text(0, 0, size(this.up), { transform: `translate(${left - 16} ${(top + bottom) / 2}) rotate(-90)` }),
+      );
+    }
+    return [
+      ...parts,
+      this.#outline && shape({ class: "wall outline" }),
+      typed && this.#rect(typed, { class: "typed" }),
+      svg("clipPath", { id: `inside-${this.up}` }, shape({})),
+    ];
   }
 
-  #drawZones(low, high) {
-    const inside = (point) => point.map((value, i) => Math.min(Math.max(value, low[i]), high[i]));
-    this.#zones = this.#scene.zones.flatMap((zone) => {
-      const group = svg("g", { class: zone.ignore ? "zone ignored" : "zone" });
-      const outline = zone.corners ?? this.#sector(zone.azimuth, Math.hypot(high[0] - low[0], high[1] - low[1]));
-      if (this.up === 1) {
-        const [x, y] = this.#pixel(zone.corners ? topOf(outline.map(inside)) : this.#within(outline, low, high));
-        const label = svg("text", { x, y: zone.corners ? y + 16 : y }, zone.name);
-        group.append(svg("polygon", { points: this.#path(outline) }), label);
-      } else if (zone.corners && zone.height) {
-        const xs = outline.map(([x]) => x);
-        group.append(this.#box([Math.min(...xs), 0, zone.height[0]], [Math.max(...xs), 0, zone.height[1]], {}));
-      }
-      return [[zone.name, group]];
+  /** With no walls yet, there is only distance from the array. */
+  #rings() {
+    const [cx, cy] = this.pixel(this.#scene.centre);
+    this.#bounds = { left: 0, top: 0, right: this.size[0], bottom: this.size[1] };
+    const rings = [3, 2, 1].flatMap((metres) => [
+      svg("circle", { class: "ring", cx, cy, r: metres * this.scale }),
+      svg("text", { class: "tick", x: cx, y: cy + metres * this.scale - 10 }, `${metres} m`),
+    ]);
+    return [...rings, svg("clipPath", { id: `inside-${this.up}` }, svg("rect", { width: "100%", height: "100%" }))];
+  }
+
+  /** They last from one drawing to the next, so that one that is found fades in. */
+  #drawWalls() {
+    const { box, isTyped } = this.#scene;
+    const { left, right, top, bottom } = this.#bounds;
+    const lines = [
+      `M${left} ${top}V${bottom}`,
+      `M${right} ${top}V${bottom}`,
+      `M${left} ${bottom}H${right}`,
+      `M${left} ${top}H${right}`,
+    ];
+    [0, 1, 2 * this.up, 2 * this.up + 1].forEach((side, i) => {
+      const kind = !box || this.#outline ? "unknown" : isTyped || box.sure[side] ? "sure" : "guessed";
+      if (this.walls[i].getAttribute("d") !== lines[i] || !this.walls[i].classList.contains(kind))
+        set(this.walls[i], { class: `wall ${kind}`, d: lines[i] });
     });
-    this.layers.zones.replaceChildren(...this.#zones.map(([, group]) => group));
+  }
+
+  #zone(zone) {
+    const attributes = {
+      class: `zone ${zone.ignore ? "ignored" : ""} ${zone.isDraft ? "draft" : ""}`,
+      "data-zone": zone.name,
+    };
+    if (this.up === 1)
+      return svg("polygon", { points: this.path(zone.corners ?? this.#sector(zone.azimuth, 100)), ...attributes });
+    if (!zone.corners || !zone.height) return null;
+    const points = zone.corners.flatMap((corner) => zone.height.map((z) => toView(this.#scene, [...corner, z])));
+    const [low, high] = [Math.min, Math.max].map((end) =>
+      [0, 1, 2].map((i) => end(...points.map((point) => point[i]))),
+    );
+    return this.#rect({ low, high }, attributes);
   }
 
   /** The wedge that runs counter-clockwise between two azimuths. */
   #sector([from, to], reach) {
-    const [x, y] = this.#scene.centre;
+    const [x, y] = this.#scene.sectorsFrom;
     const width = (((to - from) % 360) + 360) % 360 || 360;
     const arc = Array.from({ length: 25 }, (_, i) => radians(from + (width * i) / 24));
     return [[x, y], ...arc.map((angle) => [x + reach * Math.cos(angle), y + reach * Math.sin(angle)])];
   }
 
-  /** Most of the way from the array to the wall, along the middle of a wedge. */
-  #within([start, ...arc], low, high) {
-    const end = arc[Math.floor(arc.length / 2)];
-    const toWall = (i) => ((end[i] > start[i] ? high[i] : low[i]) - start[i]) / (end[i] - start[i]);
-    const share = 0.7 * Math.min(Math.abs(toWall(0)), Math.abs(toWall(1)));
-    return start.map((value, i) => value + share * (end[i] - value) || value);
+  /** At the top of a shape, where a talker inside it seldom covers the name. */
+  #label(zone) {
+    const { left, right, top, bottom } = this.#bounds;
+    const outline = zone.corners ?? [this.#sector(zone.azimuth, 1.7)[13]];
+    const pixels = outline.map((corner) => this.pixel(corner));
+    const xs = pixels.map(([x]) => clamp(x, left, right));
+    const y = clamp(Math.min(...pixels.map(([, y]) => y)) + (zone.corners ? 15 : 0), top + 14, bottom - 12);
+    const [from, to] = [Math.min(...xs), Math.max(...xs)];
+    const label = this.#name(zone.name, [(from + to) / 2, y], Math.max(to - from, 90));
+    set(label, { class: `zone-name ${zone.ignore ? "ignored" : ""}`, "data-zone": zone.name });
+    return label;
   }
 
-  #drawArray() {
-    const [x, y] = this.#pixel(this.#scene.centre);
-    const [tipX, tipY] = this.#pixel(this.headingTip(this.#scene));
-    const length = Math.hypot(tipX - x, tipY - y);
-    const turn = `rotate(${(Math.atan2(tipY - y, tipX - x) * 180) / Math.PI})`;
-    const arrow = svg("path", { class: "heading", transform: turn, d: `M0 0H${length}m-7-5 7 5-7 5` });
+  /** Cut to `widthPx`, and kept within the drawing. */
+  #name(name, [x, y], widthPx) {
+    const [letters, most] = [[...name], Math.floor(widthPx / LETTER_PX)];
+    const text = letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : name;
+    const half = Math.min((text.length * LETTER_PX) / 2 + 6, this.size[0] / 2);
+    return svg("text", { class: "name", x: clamp(x, half, this.size[0] - half), y }, text);
+  }
+
+  #things() {
+    const { turns = [], heard = [], wanted, seats = [], loudspeakers = [], centre } = this.#scene;
+    const at = (point, attributes, ...parts) =>
+      svg("g", { transform: `translate(${this.pixel(point)})`, ...attributes }, ...parts);
+    const thing = (kind, place, name) => {
+      const [x, y] = this.pixel(pointOf(place));
+      const icon = at(
+        pointOf(place),
+        { class: kind },
+        svg("circle", { r: 11 }),
+        svg("use", { href: `#${kind}-icon`, x: -8, y: -8, width: 16, height: 16 }),
+      );
+      return [icon, this.#name(name, [x, y + 21], 110)];
+    };
+    const numbered = (seat) =>
+      at(pointOf(seat), { class: "seat unnamed" }, svg("circle", { r: 8 }), svg("text", {}, seat.number));
+    return [
+      ...turns.map((point) => at(point, { class: "spoken" }, svg("circle", { r: 5 }))),
+      ...heard.map((point) => svg("polyline", { class: "heard-from", points: this.path([centre, point]) })),
+      ...seats.flatMap((seat) => (seat.name ? thing("seat", seat, seat.name) : numbered(seat))),
+      ...loudspeakers.flatMap((loudspeaker) => thing("loudspeaker", loudspeaker, loudspeakerName(loudspeaker))),
+      wanted &&
+        at(
+          wanted,
+          { class: "wanted" },
+          svg("circle", { class: "ripple", r: 14 }),
+          svg("circle", { r: 15 }),
+          svg("text", {}, "?"),
+        ),
+    ];
+  }
+
+  #array() {
+    const { centre, arrowTo } = this.#scene;
+    const at = this.pixel(centre);
+    const [x, y] = arrowTo ? minus(this.pixel(arrowTo), at) : [0, 0];
+    const turn = `rotate(${(Math.atan2(y, x) * 180) / Math.PI})`;
+    const arrow =
+      arrowTo && svg("path", { class: "heading", transform: turn, d: `M0 0H${Math.hypot(x, y) + 5}m-7-5 7 5-7 5` });
     const body = [svg("circle", { r: 13 }), svg("path", { class: "frame", d: "M0-8-7 5H7zV1l-7 4m7-4 7 4" })];
-    const array = svg("g", { class: "array", transform: `translate(${x} ${y})` }, ...(length > 20 ? [arrow] : []), ...body);
-    this.layers.array.replaceChildren(array);
-  }
-
-  #drawHandles() {
-    const handles = this.#handles.map(({ at, kind, label = "", name }, index) => {
-      const attributes = { class: `handle ${kind}`, "data-index": index, transform: `translate(${this.#pixel(at)})` };
-      const [half, rx] = KNOBS_PX[kind.split(" ")[0]];
-      const knob = svg("rect", { class: "knob", x: -half, y: -half, width: 2 * half, height: 2 * half, rx });
-      const parts = [svg("title", {}, name), svg("circle", { class: "reach", r: 20 }), knob];
-      return svg("g", attributes, ...parts, svg("text", {}, label));
-    });
-    this.layers.handles.replaceChildren(svg("polygon", { class: "sketch", points: this.#path(this.#sketch) }), ...handles);
+    return [svg("g", { class: "array", transform: `translate(${at})` }, arrow, ...body)];
   }
 
   #move(talker, trail) {
     if (!this.#talkers.has(talker.id)) this.#talkers.set(talker.id, this.#newTalker(talker));
     const { group, bearing, steps, body, radius } = this.#talkers.get(talker.id);
-    const point = [talker.x, talker.y, talker.z];
-    const [x, y] = this.#pixel(point);
+    const [x, y] = this.pixel(pointOf(talker));
     group.classList.toggle("speaking", talker.speaking);
     body.style.transform = `translate(${x}px, ${y}px)`;
     set(radius, { r: talker.radius_m * this.scale });
-    set(bearing, { points: this.#path([this.#scene.centre, point]) });
+    set(bearing, { points: this.path([this.#scene.centre, pointOf(talker)]) });
     // Each stretch runs on to the newest point, so the layers add up and the trail fades towards its old end.
-    steps.forEach((step, i) => set(step, { points: this.#path(trail.slice((trail.length * i) / steps.length)) }));
+    steps.forEach((step, i) => set(step, { points: this.path(trail.slice((trail.length * i) / steps.length)) }));
   }
 
   #newTalker(talker) {
     const bearing = svg("polyline", { class: "bearing" });
-    const steps = Array.from({ length: 6 }, () => svg("polyline", { class: "trail" }));
+    const steps = Array.from({ length: TRAIL_STEPS }, () => svg("polyline", { class: "trail" }));
     const radius = svg("circle", { class: "radius" });
     const marks = [svg("circle", { class: "ripple", r: 12 }), svg("circle", { class: "dot", r: 12 })];
     const body = svg("g", { class: "body" }, radius, ...marks, svg("text", {}, talker.id));
@@ -225,7 +318,5 @@ export class View {
   }
 }
 
-/** Midway across a shape and at its top, where a talker inside it seldom covers the name. */
-function topOf(corners) {
-  return [corners.reduce((sum, [x]) => sum + x, 0) / corners.length, Math.max(...corners.map(([, y]) => y))];
-}
+export const plan = new View($("#plan"), 1);
+export const side = new View($("#side"), 2);

@@ -1,0 +1,41 @@
+"""A surveyed room as an offer to the user: how it differs from the settings, and its mirror image."""
+
+from dataclasses import replace
+from typing import Any
+
+from tetraloc.geometry import rotation_matrix
+from tetraloc.geometry.vectors import turn_deg
+from tetraloc.settings import Settings
+from tetraloc.survey.learned import Learned
+
+# A careful tape and the echoes agree to within these.
+SAME_M = 0.15
+SAME_DEG = 8.0
+
+
+def mirrored(learned: Learned) -> Learned:
+    """With x reversed. The echoes fit both alike, so only someone who knows their left can choose."""
+    box = learned.box
+    return replace(
+        learned,
+        box=replace(box, rotation=box.rotation * [[-1], [1], [1]], distances_m=box.distances_m[[1, 0, 2, 3, 4, 5]]),
+    )
+
+
+def disagreements(found: dict[str, Any], typed: Settings) -> list[str]:
+    """In sentences. `found` is what `as_settings` gives."""
+    if not (typed.room.size and typed.array.position):
+        return []
+    names = ("the length", "the width", "the ceiling", "the array's x", "the array's y", "the array's height")
+    heard_m, typed_m = [*found["room"]["size"], *found["array"]["position"]], [*typed.room.size, *typed.array.position]
+    said = [
+        f"They make {name} {heard:.2f} m, not {told:.2f} m."
+        for name, heard, told in zip(names, heard_m, typed_m, strict=True)
+        if abs(heard - told) > SAME_M
+    ]
+    turns = [rotation_matrix(*angles) for angles in (found["array"]["rotation"], typed.array.rotation)]
+    if "audio" in found:
+        said.append("They fit the mirror image: either x and y are the wrong way round, or the channels are.")
+    elif (turned_deg := turn_deg(*turns)) > SAME_DEG:
+        said.append(f"They have the array turned by {turned_deg:.0f}°.")
+    return said

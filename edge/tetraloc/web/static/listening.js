@@ -1,0 +1,56 @@
+// Waits until one person has talked from one place, and says where that is.
+
+import { events, known } from "./node.js";
+import { bearingOf, liveScene, pointOf, turnBetween } from "./scene.js";
+
+const STATES = 18; // over two seconds of speech, by which the distance has settled
+const STILL_DEG = 8;
+const MOST_SHARED = 1 / 3;
+
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+export class Listening {
+  #heard = [];
+  #stop = new AbortController();
+
+  /** `done` gets {point, radius}. */
+  constructor(done) {
+    events.addEventListener("state", () => this.#hear(done), { signal: this.#stop.signal });
+  }
+
+  stop() {
+    this.#stop.abort();
+  }
+
+  get progress() {
+    return this.#heard.length / STATES;
+  }
+
+  /** Then it cannot tell which of them is holding the phone. */
+  get isCrowded() {
+    return this.#heard.filter(({ isShared }) => isShared).length > MOST_SHARED * STATES;
+  }
+
+  #hear(done) {
+    const speaking = known.state.talkers.filter((talker) => talker.speaking);
+    if (!speaking.length) return;
+    const [talker, scene] = [speaking[0], liveScene()];
+    const now = { talker, bearing: bearingOf(scene, pointOf(talker)), isShared: speaking.length > 1 };
+    const movedAt = this.#heard.findLastIndex(({ bearing }) => Math.abs(turnBetween(bearing, now.bearing)) > STILL_DEG);
+    this.#heard = [...this.#heard.slice(movedAt + 1), now].slice(-STATES);
+    if (this.#heard.length < STATES || this.isCrowded) return;
+    this.stop();
+    const settled = (key) => median(this.#heard.slice(STATES / 2).map(({ talker }) => talker[key]));
+    done({ point: [..."xyz"].map(settled), radius: settled("radius_m") });
+  }
+}
+
+/** A view's words and buttons while it listens. */
+export const whileListening = (listening, cancel) => ({
+  title: "Keep talking…",
+  hint: listening.isCrowded
+    ? "More than one voice can be heard. Ask for quiet, or switch the television off."
+    : "Stay where you are, and say anything at all.",
+  progress: listening.progress,
+  secondary: { label: "Cancel", run: cancel },
+});

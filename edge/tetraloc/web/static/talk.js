@@ -1,0 +1,132 @@
+// Step 2: the room, as the echoes of speech find it.
+
+import { act, go, mayChangeGeometry, saveChanges, saved, say } from "./actions.js";
+import { call } from "./api.js";
+import { $, html, rebuild, setText } from "./dom.js";
+import { refuseUnderDraft } from "./entry.js";
+import { stored } from "./forms.js";
+import { known } from "./node.js";
+import { isRoomHeard, isUpright, liveScene, wasAccepted } from "./scene.js";
+import { areSidesChecked } from "./sides.js";
+
+const HEARD_M = 0.9;
+const HINT_M = 2;
+
+export const step = "talk";
+export const faults = ["audio", "room"];
+
+const sizeInWords = ([x, y, z]) => `${x.toFixed(1)} × ${y.toFixed(1)} m, and ${z.toFixed(1)} m high`;
+const next = () => go(liveScene().box && !areSidesChecked() ? "sides" : "places");
+
+const accept = () =>
+  act("Saving…", async () => {
+    refuseUnderDraft();
+    if (!mayChangeGeometry()) return;
+    const file = await call("PUT", "room", { offer: known.room.offer.id });
+    stored.set("accepted", file.values.room.size);
+    saved(file, "The room is saved.", areSidesChecked() ? "places" : "sides");
+  });
+
+$("#forget-room").onclick = () =>
+  act("Forgetting…", async () => {
+    if (
+      !confirm("Forget the walls, and find them afresh? Zones keep their numbers, so check them afterwards.") ||
+      !mayChangeGeometry()
+    )
+      return;
+    if (known.settings.room.size) saved(await saveChanges({ room: { size: null, corners: null, height: null } }));
+    await call("POST", "forget", { kind: "room" });
+    say("The room is forgotten.");
+  });
+
+function showFindings(sure, isShown) {
+  const walls = sure.slice(0, 4).filter(Boolean).length;
+  const found = [
+    ["Floor", sure[4]],
+    ["Ceiling", sure[5]],
+    [walls === 4 ? "4 walls" : `${walls} of 4 walls`, walls === 4],
+  ];
+  rebuild($("#surfaces"), found, () =>
+    found.map(([name, isSure]) => html("li", { class: isSure ? "on" : "" }, isSure ? `✓ ${name}` : name)),
+  );
+  $("#findings").hidden = !isShown;
+}
+
+export function draw() {
+  const { room, settings } = known;
+  const survey = { ...room, ...known.state?.survey };
+  const scene = liveScene({ withGuesses: true });
+  const sure = scene.box?.sure ?? [];
+  const isComplete = sure.filter(Boolean).length === 6;
+  const typed = settings.room.size;
+  const disagreements = room.offer?.disagreements ?? [];
+  showFindings(sure, room.state !== "off" && !wasAccepted(settings) && !disagreements.length);
+  rebuild($("#disagreements"), disagreements, (list) => list.map((text) => html("li", {}, text)));
+  setText($("#to-measure b"), typed ? "Edit the measurements" : "Type or draw the room");
+  $("#to-marks").hidden = !typed;
+  $("#to-sides").hidden = !typed && !room.offer;
+  $("#forget-room").hidden = !scene.box || settings.is_line;
+  const guided = { scene: { ...scene, ...guidance(scene, survey) }, progress: survey.progress ?? 0 };
+  const use = { label: "Use this room", run: accept };
+  const onward = { label: "Next", run: next };
+
+  if (room.offer && typed && (disagreements.length || room.state === "moved")) {
+    const title = room.state === "moved" ? "The echoes say something has changed" : "The echoes disagree";
+    return {
+      scene,
+      title,
+      hint: "The solid walls are what they find.",
+      primary: { ...use, label: "Use what they find" },
+      secondary: { ...onward, label: "Skip" },
+    };
+  }
+  if (typed) {
+    const isConfirmed = isRoomHeard();
+    const hint = isConfirmed || room.state === "off" ? "" : " Walk round and talk, and the echoes will check it.";
+    return {
+      ...(hint ? guided : { scene }),
+      title: isConfirmed ? "The echoes agree" : "The room is saved",
+      hint: `It is ${sizeInWords(typed)}.${hint}`,
+      primary: onward,
+    };
+  }
+  if (room.state === "off") {
+    const hint = settings.is_line
+      ? "Microphones in a line cannot find it by its echoes."
+      : "This node is set not to learn it.";
+    return {
+      scene,
+      title: "Measure the room",
+      hint,
+      primary: { label: "Type or draw it", run: () => go("measure") },
+      secondary: { ...onward, label: "Skip" },
+    };
+  }
+  if (room.offer && (isComplete || !isUpright(scene)))
+    return { scene, title: "This is your room", hint: `It is ${sizeInWords(room.offer.size)}.`, primary: use };
+  // A saved room is trusted like a measured one, while a learned one widens each radius for what is unsure.
+  if (room.offer)
+    return {
+      ...guided,
+      title: "Nearly there",
+      hint: `${whereNext(survey) ?? "Talk some more."} Or go on: it keeps learning.`,
+      primary: onward,
+      secondary: use,
+    };
+  const hint = whereNext(survey) || "Say anything, from a few places. The walls appear as their echoes are heard.";
+  return { ...guided, title: "Walk round and talk", hint, secondary: { ...onward, label: "Skip" } };
+}
+
+function whereNext({ places, hint }) {
+  if (!places?.length || !hint) return null;
+  return hint.point
+    ? "Talk from near the wall by the question mark."
+    : "Next, talk from the side with the question mark.";
+}
+
+/** The directions that it has heard speech from, and where it would like more. */
+function guidance(scene, { places = [], hint }) {
+  const towards = (direction, metres) => scene.centre.map((value, i) => value + metres * direction[i]);
+  const wanted = places.length && hint && (hint.point ?? towards(hint.direction, HINT_M));
+  return { heard: places.map((direction) => towards(direction, HEARD_M)), wanted };
+}
