@@ -137,7 +137,7 @@ def test_nodes_whose_room_disagrees_with_the_settings_or_the_majority_are_refuse
     assert not room.tick()
 
 
-def test_a_node_that_does_not_know_its_place_is_refused():
+def test_a_node_that_does_not_know_its_place_is_not_used_yet():
     room = Room()
     room.nodes.hear("a", "layout", layout(None, None), room.now_s)
     room.say("a", ANNA_M)

@@ -50,6 +50,7 @@ class Surveyor:
         self._hops = self._fitted_at = self._reviewed_at = self._checked_at = self._calm_at = 0
         self._window_hop, self._due = -HOPS, FEWEST_WINDOWS
         self._sentinel, self._second_looks = Sentinel(), SECOND_LOOKS
+        self._is_alarmed = False  # since the last review began
 
     @property
     def windows(self) -> tuple[Window, ...]:
@@ -78,14 +79,16 @@ class Surveyor:
         if outcome.learned:
             self._adopt(outcome.learned)
         if outcome.has_moved:
-            self.start_afresh()
-        elif outcome.is_in_doubt and self._second_looks:
+            return self.start_afresh()
+        self._due = self._due if self._is_alarmed else self._usually_due
+        if outcome.is_in_doubt and self._second_looks:
             self._due, self._second_looks = min(self._due, self._heard + FEWEST_WINDOWS // 2), self._second_looks - 1
         elif not outcome.is_in_doubt:
             self._second_looks, self._checked_at = SECOND_LOOKS, self._reviewed_at
 
     def _watch(self, echoes: Echoes) -> None:
         if self._sentinel.is_alarmed_by(echoes):
+            self._is_alarmed = True
             self._due = min(self._due, max(self._calm_at + FEWEST_WINDOWS, self._reviewed_at + FEWEST_WINDOWS // 2))
         elif self._sentinel.is_calm:
             self._calm_at = self._heard
@@ -93,9 +96,7 @@ class Surveyor:
     def _review(self) -> None:
         heard, refits = self._heard, self._is_worth_refitting
         self._reviewed_at, self._fitted_at = heard, heard if refits else self._fitted_at
-        self._due = min(max(round(self._growth * self._fitted_at), RECENT), heard + LONGEST_WAIT)
-        if self._due <= heard:
-            self._due = min(round(self._growth * heard), heard + LONGEST_WAIT)
+        self._due, self._is_alarmed = self._usually_due, False
         # What came just before the last check may have been too little to tell by.
         unchecked = min(heard - self._checked_at + FEWEST_WINDOWS // 2, MOST_UNCHECKED)
         windows = self.windows if refits else self.windows[-unchecked:]
@@ -132,12 +133,21 @@ class Surveyor:
         return SLOW_GROWTH if self._is_all_sure or self._heard > MOST_WINDOWS else GROWTH
 
     @property
+    def _usually_due(self) -> int:
+        """At the next fit, or for a check if that is not ahead."""
+        due = max(round(self._growth * self._fitted_at), RECENT)
+        return min(
+            due if due > self._reviewed_at else round(self._growth * self._reviewed_at),
+            self._reviewed_at + LONGEST_WAIT,
+        )
+
+    @property
     def _is_worth_refitting(self) -> bool:
         if self._is_settled:
             return self._heard >= self._fitted_at + SETTLED_WAIT
         fitted = self.learned.windows if self.learned else 0
         has_enough = len(self.windows) >= min(max(GROWTH * fitted - 1, RECENT), MOST_WINDOWS)
-        return has_enough and self._heard >= GROWTH * self._fitted_at - 1
+        return has_enough and self._heard >= self._growth * self._fitted_at - 1
 
     def _keep(self, window: Window) -> None:
         """When full, the most used place loses its oldest, so that a television cannot crowd the others out."""
