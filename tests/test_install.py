@@ -43,10 +43,11 @@ def wheel(tmp_path_factory):
 
 def test_the_demo_works_from_a_wheel_without_tensorflow_or_alsa(wheel, tmp_path):
     programs = environment(tmp_path / "environment", f"{wheel}[demo]")
-    heading, *rows, summary = run(programs / "tetraloc", "demo", cwd=tmp_path).splitlines()
+    heading, *rows, before, summary = run(programs / "tetraloc", "demo", cwd=tmp_path).splitlines()
     assert "true x, y, z" in heading
     assert len(rows) >= 10
     error_m, held_percent = map(float, re.search(r"mean error (\S+) m, .* (\d+)%", summary).groups())
+    assert summary.startswith("With the room found") and before.startswith("With no room")
     assert error_m < 0.4
     assert held_percent >= 85
     assert not list(tmp_path.glob("environment/lib/*/site-packages/tensorflow"))

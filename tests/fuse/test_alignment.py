@@ -60,14 +60,16 @@ class Hall:
     ],
     ids=["turned", "face down, beside a typed node", "mirrored"],
 )
-def test_a_node_is_left_out_until_it_is_aligned_and_then_sharpens_the_answer(rotation, is_typed):
+def test_a_node_is_left_out_until_it_is_aligned_and_the_radius_holds_throughout(rotation, is_typed):
     hall = Hall(rotation, is_typed)
     for _ in range(4):
         (error_m,), (radius_m,) = hall.turn()
         assert error_m < radius_m and "not aligned yet" in hall.problem
     turns = [hall.turn() for _ in range(21)]
     assert hall.problem is None
-    assert np.median([errors_m[0] for errors_m, _ in turns[-8:]]) < 0.08  # the first alone has 4% of 2.8 m
+    (first,), (second,) = hall.nodes.reports(hall.now_s)
+    assert np.linalg.norm(second.origin_m - first.origin_m - (SECOND_M - FIRST_M)) < 0.15  # 3% of the way between them
+    assert all(len(errors_m) == 1 for errors_m, _ in turns)
     assert np.mean([errors_m[0] < radii_m[0] for errors_m, radii_m in turns]) > 0.85
 
 

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
@@ -10,18 +11,17 @@ from tetraloc.cli.options import Json, Model
 from tetraloc.errors import UserError
 
 Loop = Annotated[bool, typer.Option("--loop", help="Play until Ctrl-C, to leave time for the live view.")]
-ROW_EVERY_S = 0.5
+ROW_EVERY_S = 1.0
 HEADING = f"{'t':>5}  {'id':>3}  {'received x, y, z':>20}  {'radius':>6}  {'true x, y, z':>20}  {'error':>6}  zones"
 
 
 def demo(model: Model = None, as_json: Json = False, loop: Loop = False) -> None:
-    """Run the service on a bundled recording, and show what a subscriber receives beside the truth."""
+    """Watch the service find a room in a bundled recording, with what a subscriber receives beside the truth."""
     from tetraloc.demo.show import play
 
-    spoken = within = 0
-    errors_m = 0.0
+    scores = {False: _Score(), True: _Score()}  # by whether the room has been found
     shown_at = None
-    typer.echo("A synthetic voice speaks from two places in a simulated home. Metres and seconds.", err=True)
+    typer.echo("People talk in a simulated home, of which the node is told nothing. Metres from the array.", err=True)
     with suppress(KeyboardInterrupt):
         for row in play(model, loop, lambda text: typer.echo(text, err=True)):
             if as_json:
@@ -32,13 +32,30 @@ def demo(model: Model = None, as_json: Json = False, loop: Loop = False) -> None
                 shown_at = row["t"] // ROW_EVERY_S
                 typer.echo(_line(row))
             if row["error_m"] is not None:
-                spoken += 1
-                within += row["error_m"] <= row["talkers"][0]["radius_m"]
-                errors_m += row["error_m"]
-    if not spoken:
+                scores[row["surveyed"]].add(row["error_m"], row["talkers"][0]["radius_m"])
+    if not any(score.spoken for score in scores.values()):
         raise UserError('The subscriber received no talker. "tetraloc bench" shows whether this machine keeps up.')
-    scores = f"mean error {errors_m / spoken:.2f} m, truth within the radius {within / spoken:.0%}"
-    typer.echo(f"{spoken} messages had a talker speaking: {scores}", err=as_json)
+    for is_surveyed, score in scores.items():
+        if score.spoken:
+            typer.echo(f"{'With the room found' if is_surveyed else 'With no room'}, {score}", err=as_json)
+
+
+@dataclass
+class _Score:
+    spoken: int = 0
+    within: int = 0
+    errors_m: float = 0.0
+
+    def add(self, error_m: float, radius_m: float) -> None:
+        self.spoken += 1
+        self.within += error_m <= radius_m
+        self.errors_m += error_m
+
+    def __str__(self) -> str:
+        scores = (
+            f"mean error {self.errors_m / self.spoken:.2f} m, truth within the radius {self.within / self.spoken:.0%}"
+        )
+        return f"{self.spoken} messages had a talker speaking: {scores}"
 
 
 def _line(row: dict[str, Any]) -> str:

@@ -1,4 +1,7 @@
-"""The bundled recording, and something that plays it as a card would. scripts/make_demo.py writes the files."""
+"""The bundled recordings, and something that plays one as a card would. scripts/make_demo.py writes the files.
+
+`bench` plays RECORDING, a short one in a room that is typed in. `demo` plays EVENING, in a room that is not.
+"""
 
 import json
 import time
@@ -14,17 +17,24 @@ from tetraloc.geometry.presets import TETRAHEDRON_M
 from tetraloc.settings import Mqtt, Settings, Web, load
 
 RECORDING, SETTINGS, TRUTH = (Path(__file__).with_name(name) for name in ("demo.flac", "demo.toml", "truth.json"))
-QUIET_DBFS = -65  # the recording's own noise
+EVENING, EVENING_SETTINGS, EVENING_TRUTH = (RECORDING.with_name(f"evening.{end}") for end in ("flac", "toml", "json"))
+LESSON_S = 28.5  # of EVENING, after which people speak from new places
+QUIET_DBFS = -65  # the recordings' own noise
 
 
-def demo_settings(mqtt: Mqtt, web: Web | None = None) -> Settings:
-    return load(SETTINGS).model_copy(update={"mqtt": mqtt, "web": web or Web()})
+def demo_settings(mqtt: Mqtt, web: Web | None = None, path: Path = SETTINGS) -> Settings:
+    return load(path).model_copy(update={"mqtt": mqtt, "web": web or Web()})
 
 
-def true_position(t: float) -> list[float] | None:
+def true_position(t: float, path: Path = TRUTH) -> list[float] | None:
     """Where the voice comes from, `t` seconds into the recording."""
-    spells: list[dict[str, Any]] = json.loads(TRUTH.read_text())
+    spells: list[dict[str, Any]] = json.loads(path.read_text())
     return next((spell["position"] for spell in spells if spell["start_s"] < t <= spell["end_s"]), None)
+
+
+def true_room_m() -> list[float]:
+    """The size of EVENING's room, which its first spell has."""
+    return json.loads(EVENING_TRUTH.read_text())[0]["room"]
 
 
 class Player:
@@ -33,13 +43,23 @@ class Player:
     late_s = 0.0
     held_samples = 0
 
-    def __init__(self) -> None:
-        speech = soundfile.read(RECORDING, dtype="int16")[0]
+    def __init__(self, recording: Path = RECORDING, wait_at_s: float | None = None) -> None:
+        """At `wait_at_s` into the recording, the first time, it stays quiet for as long as `waits`."""
+        speech = soundfile.read(recording, dtype="int16")[0]
         hiss = np.random.default_rng(0).normal(0, 32768 * 10 ** (QUIET_DBFS / 20), speech[: 8 * HOP_SAMPLES].shape)
         self._speech, self._hiss = _periods(speech), _periods(hiss.round())
-        self.length_s = len(self._speech) * HOP_S
-        self.quiet = False
+        self._wait_hop, self._waited = round((wait_at_s or 0) / HOP_S), 0
+        self.quiet, self.waits = False, wait_at_s is not None
         self.started_s: float | None = None  # Unix time
+
+    @property
+    def waited_s(self) -> float:
+        return self._waited * HOP_S
+
+    @property
+    def length_s(self) -> float:
+        """With the wait so far."""
+        return len(self._speech) * HOP_S + self.waited_s
 
     def __enter__(self) -> Self:
         self._hops, self._zero_s, self.started_s = 0, time.monotonic(), time.time()
@@ -54,6 +74,9 @@ class Player:
         Counted in whole hops: by the clock, the last one can seem to end just after the recording has begun again.
         """
         hops = round((heard_s - (self.started_s or heard_s)) / HOP_S)
+        if self._wait_hop < hops <= self._wait_hop + self._waited:
+            return None
+        hops -= self._waited * (hops > self._wait_hop)
         if hops < 1 or (hops > len(self._speech) and not repeat):
             return None
         return ((hops - 1) % len(self._speech) + 1) * HOP_S
@@ -63,8 +86,12 @@ class Player:
         due_s = self._zero_s + self._hops * HOP_S
         time.sleep(max(0, due_s - time.monotonic()))
         self.late_s = time.monotonic() - due_s
-        periods = self._hiss if self.quiet else self._speech
-        return decode(periods[(self._hops - 1) % len(periods)], "S16_LE", len(TETRAHEDRON_M))
+        is_waiting = self.waits and self._hops > self._wait_hop
+        self._waited += is_waiting
+        periods = self._hiss if self.quiet or is_waiting else self._speech
+        return decode(
+            periods[(self._hops - 1 - self._waited * (not is_waiting)) % len(periods)], "S16_LE", len(TETRAHEDRON_M)
+        )
 
 
 def _periods(audio: Floats) -> list[bytes]:

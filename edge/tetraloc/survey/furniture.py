@@ -6,13 +6,15 @@ import numpy as np
 
 from tetraloc.acoustics import Floats
 from tetraloc.geometry.room import Reflector
-from tetraloc.survey.box import BOUNCES, CEILING, FLOOR, WORTH, Box, mouths_in
+from tetraloc.survey.box import BOUNCES, CEILING, FAR_M, FLOOR, WORTH, Box, by_phrase, mouths_in
 from tetraloc.survey.planes import HEADINGS_DEG, TURNING_MOUTHS, WALLS_M, mirrors_in, upright_plane
-from tetraloc.survey.refine import Sweep
+from tetraloc.survey.refine import LOWEST_ARRAY_M, Sweep, sweep
 from tetraloc.survey.tables import LUCK, EchoTables
 
 TABLES_M = np.arange(0.06, 0.9, 0.01)  # below the array. Any nearer, a table's echoes merge with what it mirrors
-LOWEST_TABLE_M = 0.3
+LOWEST_TABLE_M, USUAL_TABLE_M, TABLES_VARY_M = 0.3, 0.74, 0.2
+FLOOR_NATS = 1.0  # for each phrase. Simulated tables gave 1.3 to 6, and arrays under ceilings at most 0.8
+LOWEST_CEILING_M = 2.15  # that an array is taken to hang under
 TABLE_NATS, PANEL_NATS = 8.0, 12.0  # without the place that says most. No simulated room gave so much with neither
 SAME_PLANE_M, SAME_PLANE_DEG = 0.3, 15.0
 MOST_PANELS = 2
@@ -28,6 +30,23 @@ def furniture_in(tables: EchoTables, box: Box) -> tuple[Reflector, ...]:
     return (*table, *_panels(tables, box, likeliest_m, np.ones(likeliest_m.shape[:2])))
 
 
+def on_a_table(tables: EchoTables, box: Box) -> Box | None:
+    """A table, with the ceiling over it, sounds like a low room upside down. The upright room, if that is likelier.
+
+    A box cannot hear a table's echoes, so the two are compared without those, by the floor's and the mouths' heights.
+    """
+    ceiling_m, table_m = box.distances_m[FLOOR:]
+    if box.rotation[2, 2] > 0 or table_m > LOWEST_ARRAY_M:
+        return None
+    walls_m = box.distances_m[[0, 1, 3, 2]]
+    upright = Box(box.turned(0, 0, 180).rotation, np.r_[walls_m, table_m + USUAL_TABLE_M, ceiling_m])
+    floors = sweep(tables, upright, FLOOR)
+    is_usual = np.abs(floors.distances_m - table_m - USUAL_TABLE_M) < TABLES_VARY_M
+    upright = upright.with_surfaces(FLOOR, floors.distances_m[np.where(is_usual, floors.total, -np.inf).argmax()])
+    gain = (by_phrase(tables, upright) - by_phrase(tables, box.with_surfaces(CEILING, FAR_M))) @ tables.weights
+    return upright if gain > FLOOR_NATS * tables.weights.sum() or box.size_m[2] < LOWEST_CEILING_M else None
+
+
 def _table(tables: EchoTables, box: Box, mouths_m: Floats, shares: Floats) -> Iterator[Reflector]:
     """By what comes down from the ceiling, which is steep enough to meet a small top, and by the direct sound."""
     below_m = TABLES_M[box.distances_m[FLOOR] - LOWEST_TABLE_M > TABLES_M]
@@ -40,8 +59,8 @@ def _table(tables: EchoTables, box: Box, mouths_m: Floats, shares: Floats) -> It
     odds = np.exp(steep + WORTH[2] * direct - LUCK * (1 + WORTH[2] ** 2))
     odds[mouths_m @ up < -below_m[:, None, None]] = 1
     phrases = np.log(np.einsum("dpn,pn->dp", odds, shares))
-    if (sweep := Sweep(tables, below_m, phrases)).best_m > below_m[0]:
-        yield from _if_sure("table", np.array([0.0, 0, -1]), sweep, TABLE_NATS)
+    if (tops := Sweep(tables, below_m, phrases)).best_m > below_m[0]:
+        yield from _if_sure("table", np.array([0.0, 0, -1]), tops, TABLE_NATS)
 
 
 def _panels(tables: EchoTables, box: Box, mouths_m: Floats, shares: Floats) -> Iterator[Reflector]:
@@ -68,7 +87,7 @@ def _panels(tables: EchoTables, box: Box, mouths_m: Floats, shares: Floats) -> I
         yield from found
 
 
-def _if_sure(kind: str, normal: Floats, sweep: Sweep, least_nats: float) -> Iterator[Reflector]:
-    sweep = sweep.from_best()
-    if sweep.tables.without_best_place(sweep.phrases[0]) > least_nats and sweep.doubt_m is not None:
-        yield Reflector(kind, normal, float(sweep.distances_m[0]), sweep.doubt_m)
+def _if_sure(kind: str, normal: Floats, swept: Sweep, least_nats: float) -> Iterator[Reflector]:
+    swept = swept.from_best()
+    if swept.tables.without_best_place(swept.phrases[0]) > least_nats and swept.doubt_m is not None:
+        yield Reflector(kind, normal, float(swept.distances_m[0]), swept.doubt_m)

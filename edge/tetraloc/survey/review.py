@@ -11,7 +11,7 @@ from tetraloc.geometry.installation import Pose
 from tetraloc.survey.box import CEILING, Box, shortlist
 from tetraloc.survey.evidence import Window, places_in
 from tetraloc.survey.fit import TAPE_SLIP_M, Fit, fitted
-from tetraloc.survey.furniture import furniture_in
+from tetraloc.survey.furniture import furniture_in, on_a_table
 from tetraloc.survey.learned import Learned
 from tetraloc.survey.moves import DOUBTFUL, X_FOR_Y, Move, Verdict, as_move, find_moves, still_stands
 from tetraloc.survey.tables import EchoTables
@@ -74,6 +74,8 @@ class Review:
                 learned = replace(learned, poses=(pose,))
         else:
             fit = self._facing_the_talkers(fit)
+            if upright := on_a_table(tables, fit.box):
+                fit = Fit.of(tables, upright, retries=0)
             if not (learned and (learned.is_known or learned.moves)):
                 learned = Learned(fit.box, (), (self._first_pose(tables, fit.box),), 0)
         assert learned is not None
