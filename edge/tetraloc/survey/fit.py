@@ -47,10 +47,10 @@ class Fit:
         return replace(self, box=Box(rotation, distances_m.clip(0), self.box.anchor))
 
 
-def fitted(tables: EchoTables, start: Box | None) -> Fit:
-    """With the anchor of `start`, and as near to its axes as may be."""
+def fitted(tables: EchoTables, start: Box | None, is_near: bool = False) -> Fit:
+    """With the anchor of `start`, and as near to its axes as may be. If it `is_near`, nothing else is sought."""
     first = Fit.of(tables, refine(tables, start) if start else search(tables))
-    if first.is_convincing:
+    if first.is_convincing or is_near:
         return first
     free = replace(first.box, anchor=None)
     found = rebuilt(tables, best(tables, [free, search(tables)])[0] if start else free)

@@ -12,7 +12,7 @@ from tetraloc.geometry.vectors import turn_deg
 from tetraloc.survey.box import FLOOR, Box, best, by_phrase
 from tetraloc.survey.fit import Fit
 from tetraloc.survey.planes import HEADINGS_DEG, WALLS_M, level_box, likeliest_levels, wall_evidence
-from tetraloc.survey.refine import climb, refine, straightened
+from tetraloc.survey.refine import SIDES_M, climb, refine, straightened
 from tetraloc.survey.search import search
 from tetraloc.survey.tables import EchoTables
 
@@ -45,6 +45,7 @@ class Verdict:
     lead: float = 0.0  # of the best other pose
     moves: tuple[Move, ...] = ()  # if that is suspect. Two if either may have happened
     is_decided: bool = False
+    is_confirmed: bool = False  # the known pose is
 
 
 def still_stands(tables: EchoTables, known: Box) -> bool:
@@ -96,10 +97,14 @@ def _judged(tables: EchoTables, found: Box, known: Box, still: Floats, array: Ar
     if (lead := float(tables.without_best_place(by_phrase(tables, found) - still))) < SUSPECT:
         return Verdict(lead)
     fit = Fit.of(tables, refine(tables, found))
-    if not fit.is_convincing and best(tables, [fit.box, other := search(tables)])[0] is other:
+    verdict = _decided(lead, fit.where_sure(found), known, array)
+    is_odd = verdict.is_decided and (
+        np.linalg.norm(verdict.moves[0].shift_m) > FAR_MOVE_M or min(known.size_m) < SIDES_M[0]
+    )
+    if is_odd and not fit.is_convincing and best(tables, [fit.box, other := search(tables)])[0] is other:
         free = Fit.of(tables, other.nearest_to(found))
-        fit = free if free.is_convincing else fit
-    return _decided(lead, fit.where_sure(found), known, array)
+        return _decided(lead, free.where_sure(found), known, array) if free.is_convincing else verdict
+    return verdict
 
 
 def _decided(lead: float, fit: Fit, known: Box, array: Array) -> Verdict:

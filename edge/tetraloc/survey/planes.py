@@ -25,7 +25,7 @@ from tetraloc.survey.tables import LUCK, EchoTables
 
 LEVELS_M = np.arange(0.025, HEIGHTS_M[1], 0.025, dtype=np.float32)
 HEADINGS_DEG, WALLS_M = np.arange(0.0, 360, 3), np.arange(0.12, 7.5, 0.035)
-LEVEL_MOUTHS, WALLED_MOUTHS, TURNING_MOUTHS, SQUARE_MOUTHS = 512, 192, 10, 24  # candidates of each phrase
+LEVEL_MOUTHS, WALLED_MOUTHS, TURNING_MOUTHS, SQUARE_MOUTHS = 512, 160, 10, 24  # candidates of each phrase
 ALL_TURNING_MOUTHS = 400  # so that each of a few phrases gets more
 AT_ONCE = 32  # of those, which bounds the memory
 APART_M = 0.12  # between two guesses at a level

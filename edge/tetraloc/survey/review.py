@@ -17,7 +17,7 @@ from tetraloc.survey.moves import DOUBTFUL, X_FOR_Y, Move, Verdict, as_move, fin
 from tetraloc.survey.tables import EchoTables
 
 FEWEST_WINDOWS, RECENT = 18, 36  # for a check and for a fit: some 12 and 25 s of speech
-FEWEST_PLACES = 3
+FEWEST_PLACES, AMPLE_PLACES = 3, 5
 UNDER_CEILING_M = 0.6
 MOSTLY = 0.7
 
@@ -45,24 +45,27 @@ class Review:
             return Outcome(_after(verdict.moves, learned), has_moved=True)
         if learned and (verdict.moves or learned.rivals):
             learned = replace(learned, rivals=_poses_after(verdict.moves, learned))
-        # With no tape to hold them, the axes would follow a fit to the windows of a new pose.
-        is_safe = not (learned and learned.rivals and not learned.box.anchor)
+        # Windows from two poses spoil a fit. But a suspicion that lasts may be of a tape that is far off.
+        is_safe = not verdict.moves or bool(self.learned and self.learned.rivals and self.learned.box.anchor)
         if self.refits and is_safe and len(places_in(self.windows)) >= FEWEST_PLACES:
-            return replace(self._refit(learned), is_in_doubt=verdict.lead > DOUBTFUL)
+            return replace(self._refit(learned, verdict.is_confirmed), is_in_doubt=verdict.lead > DOUBTFUL)
         return Outcome(None if learned is self.learned else learned, is_in_doubt=verdict.lead > DOUBTFUL)
 
     def _check(self) -> Verdict:
         learned, array = self.learned, self.typed.array
-        if not (learned and learned.is_known):
+        recent = self.windows[-max(self.unchecked, FEWEST_WINDOWS) :]
+        if not (learned and learned.is_known) or (len(places_in(recent)) < 2 and not learned.rivals):
             return Verdict()
-        tables = EchoTables(self.windows[-max(self.unchecked, FEWEST_WINDOWS) :], array)
-        if not learned.rivals and still_stands(tables.last(FEWEST_WINDOWS), learned.box):
-            return Verdict()
-        return find_moves(tables, learned.box, array)
+        if not learned.rivals and still_stands(EchoTables(recent[-FEWEST_WINDOWS:], array), learned.box):
+            return Verdict(is_confirmed=True)
+        return find_moves(EchoTables(recent, array), learned.box, array)
 
-    def _refit(self, learned: Learned | None) -> Outcome:
+    def _refit(self, learned: Learned | None, is_confirmed: bool) -> Outcome:
         tables = EchoTables(self.windows, self.typed.array)
-        fit = fitted(tables, learned.box if learned else None)
+        # A tape is a better start than a search from nothing, unless that has much to go by.
+        is_ample = len(self.windows) >= 2 * RECENT and len(places_in(self.windows)) >= AMPLE_PLACES
+        is_near = bool(learned and learned.box.anchor) and (is_confirmed or not is_ample)
+        fit = fitted(tables, learned.box if learned else None, is_near)
         if learned and (anchor := fit.box.anchor):
             fit = fit.where_sure(anchor)
             if not learned.is_ambiguous:  # the axes are the room's, so the array's pose in them is refined

@@ -1,6 +1,6 @@
 """Gathers windows of speech, and decides when they are worth a review. The reviews are dear, so they grow rare."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -19,8 +19,9 @@ from tetraloc.survey.review import FEWEST_WINDOWS, RECENT, Outcome, Review
 from tetraloc.survey.sentinel import Sentinel
 
 SPEECH_ABOVE = 0.75
-MOST_WINDOWS = 240  # that are kept
+MOST_WINDOWS, MOST_AT_A_PLACE = 240, 36  # that are kept
 GROWTH, SLOW_GROWTH = 1.5, 2.2  # a room is reviewed again when so much more has been heard. Slow once all is sure
+NEWS = 1.2  # and fitted again if so many more windows are kept, which takes new places
 LONGEST_WAIT, SETTLED_WAIT = 4000, 40_000  # windows between checks for a move, and between fits of a settled room
 MOST_UNCHECKED = 2 * RECENT
 SECOND_LOOKS = 4  # in a row, at a doubt that does not clear up
@@ -146,17 +147,22 @@ class Surveyor:
         if self._is_settled:
             return self._heard >= self._fitted_at + SETTLED_WAIT
         fitted = self.learned.windows if self.learned else 0
-        has_enough = len(self.windows) >= min(max(GROWTH * fitted - 1, RECENT), MOST_WINDOWS)
+        has_enough = len(self.windows) >= min(max(NEWS * fitted, RECENT), MOST_WINDOWS - RECENT)
         return has_enough and self._heard >= self._growth * self._fitted_at - 1
 
     def _keep(self, window: Window) -> None:
-        """When full, the most used place loses its oldest, so that a television cannot crowd the others out."""
         windows = (*self.windows, window)
-        if len(windows) > MOST_WINDOWS + FEWEST_WINDOWS:
-            older = list(windows[:-MOST_UNCHECKED])
-            places = places_of(np.array([each.direction for each in older])).tolist()
-            while len(older) > MOST_WINDOWS - MOST_UNCHECKED:
-                oldest = places.index(np.bincount(places).argmax())
-                del older[oldest], places[oldest]
-            windows = (*older, *windows[-MOST_UNCHECKED:])
+        if self._heard % FEWEST_WINDOWS == 0 and len(windows) > MOST_UNCHECKED:
+            windows = _thinned(windows)
         self.progress = Progress(windows, self._heard + 1)
+
+
+def _thinned(windows: Sequence[Window]) -> tuple[Window, ...]:
+    """The most used place loses its oldest, so that a television cannot crowd the others out. The newest all stay."""
+    places = places_of(np.array([each.direction for each in windows]))
+    counts = np.bincount(places)
+    most = max(each for each in range(MOST_AT_A_PLACE + 1) if counts.clip(max=each).sum() <= MOST_WINDOWS)
+    newer = np.triu(places[:, None] == places, 1).sum(1)  # at the same place
+    return tuple(
+        each for index, each in enumerate(windows) if newer[index] < most or index >= len(windows) - MOST_UNCHECKED
+    )

@@ -40,7 +40,6 @@ class EchoTables:
         self.sure_lead = FLAT_SURE_LEAD if array.is_flat else SURE_LEAD
         self._normal = array.axes[-1] * array.is_flat
         self._directions = np.array([mean_direction(phrase) for phrase in phrases])
-        self._lengths = np.array([len(phrase) for phrase in phrases])
         self._tables = np.empty((len(phrases), BEARINGS, DELAYS), np.int8)
         for table, phrase in zip(self._tables, phrases, strict=True):
             table[:] = _table(phrase, array)
@@ -54,7 +53,7 @@ class EchoTables:
     def since(self, phrase: int) -> "EchoTables":
         later = copy(self)
         later.mouths_m, later._tables = self.mouths_m[phrase:], self._tables[phrase:]
-        later._directions, later._lengths = self._directions[phrase:], self._lengths[phrase:]
+        later._directions = self._directions[phrase:]
         later._weigh()
         return later
 
@@ -68,10 +67,6 @@ class EchoTables:
         closer = copy(self)
         closer.mouths_m = (unit(self.mouths_m) * (np.array(drawn_m) * (1 + jitter))[..., None]).astype(np.float32)
         return closer
-
-    def last(self, windows: int) -> "EchoTables":
-        """The newest phrases that hold so many."""
-        return self.since(max(int(np.sum(self._lengths[::-1].cumsum() >= windows)) - 1, 0))
 
     def is_level(self, up: Floats) -> bool:
         """Whether the array is flat and lies so that it hears above and below alike."""
