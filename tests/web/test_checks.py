@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 
+from tetraloc.geometry import rotation_matrix
+from tetraloc.geometry.installation import Pose
 from tetraloc.geometry.presets import PRESETS
 from tetraloc.settings import Settings, validate
-from tetraloc.survey.calibration.accepting import disagreements, mirrored
+from tetraloc.survey.box import Box
+from tetraloc.survey.calibration.accepting import disagreements, may_be_upside_down, mirrored, stood_up
 from tetraloc.survey.learned import Learned
 from tetraloc.survey.report import as_settings
 from tetraloc.web.wording import beside_fields, plain
@@ -26,6 +29,16 @@ def test_mirroring_turns_the_sound_of_every_place_into_that_of_its_image(preset,
     np.testing.assert_allclose(paths_m(after, (1.5, 2.5, 1.4)), paths_m(before, (3.5, 2.5, 1.4)), atol=0.002)
     np.testing.assert_allclose(changes["zones"][0]["corners"], [[2, 2], [1, 2], [1, 3]])
     assert "mirror image" in disagreements(changes, before)[-1]
+
+
+def test_a_flat_array_that_was_taken_to_hang_can_be_stood_on_its_table():
+    settings = Settings(array={"preset": "respeaker-usb-v2"})
+    hanging = Box(rotation_matrix(30, 0, 180), np.array([1, 3, 1.5, 2.5, 2.0, 0.05]))
+    learned = Learned(hanging, (0.01,) * 6, (Pose(np.eye(3), np.zeros(3)),), 100)
+    assert may_be_upside_down(learned, settings) and not may_be_upside_down(learned, Settings())
+    changes = as_settings(stood_up(learned), settings)
+    assert changes["array"] == {"position": [1, 2.5, 0.75], "rotation": [-30, 0, 0]}
+    assert changes["room"]["size"] == [4, 4, 2.75] and "audio" not in changes
 
 
 def test_only_what_a_tape_would_show_counts_as_a_disagreement():

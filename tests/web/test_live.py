@@ -177,6 +177,16 @@ def test_the_speed_is_measured_and_goes_into_the_report(page, start_node):
     assert "quiet_cpu_ms_per_s" in download.value.path().read_text()
 
 
+def test_zones_whose_axes_are_lost_are_unknown_until_the_user_vouches_for_them(page, start_node):
+    node = start_node(f'[room]\nmemory = "gone"\n{ZONES}')
+    page.goto(node.url)
+    expect(page.locator("#zones small")).to_have_text("Unknown")
+    page.get_by_role("link", name="Look").click()
+    press(page, "The zones are right")
+    expect(page.get_by_role("button", name=LONG_NAME)).to_contain_text("Off")
+    assert load(node.config).room.memory is None
+
+
 def test_a_floor_plan_is_drawn_and_outlasts_other_saves(page, start_node):
     node = start_node(ROOM)
     open_view(page, node, "measure")
@@ -194,6 +204,12 @@ def test_a_floor_plan_is_drawn_and_outlasts_other_saves(page, start_node):
     np.testing.assert_allclose(room.corners, [(0, 0), (5, 0), (5, 2.8), (3, 2.8), (3, 4), (0, 4)], atol=0.02)
     assert (room.height, room.corners[3][0], room.corners[3][1]) == (2.6, room.corners[4][0], 2.8)
     expect(page.locator("#plan polygon.wall")).to_be_visible()
+
+    open_view(page, node, "talk")
+    page.on("dialog", lambda dialog: dialog.accept())
+    press(page, "Forget the room")
+    sees(page, "Walk round and talk")
+    assert (load(node.config).room.size, load(node.config).array.position) == (None, (2.2, 1.5, 0.9))
 
 
 def test_a_seat_that_the_node_found_is_named_and_a_loudspeaker_is_overruled_and_forgotten(page, start_node, card):

@@ -11,17 +11,23 @@ from pydantic import BaseModel
 from tetraloc.errors import UserError
 from tetraloc.service.node import Node
 from tetraloc.settings import Settings, editing, versions
-from tetraloc.survey.calibration.accepting import disagreements, mirrored
+from tetraloc.survey.calibration.accepting import disagreements, may_be_upside_down, mirrored, stood_up
 from tetraloc.survey.learned import Learned
 from tetraloc.survey.report import as_settings
 from tetraloc.web.api import Api
 from tetraloc.web.saving import save_findings
 from tetraloc.web.setup import FileApi
 
+VERSIONS: dict[str, Callable[[Learned], Learned]] = {
+    "found": lambda same: same,
+    "mirrored": mirrored,
+    "standing": stood_up,
+}
+
 
 class AcceptRequest(BaseModel):
     offer: int
-    mirror: bool = False
+    version: Literal["found", "mirrored", "standing"] = "found"
 
 
 class ForgetRequest(BaseModel):
@@ -49,14 +55,20 @@ def offer_json(node: Node) -> dict[str, Any] | None:
         found = as_settings(learned, settings)
     except UserError:
         return None
-    return {"id": _fingerprint(learned), "size": found["room"]["size"], "disagreements": disagreements(found, settings)}
+    return {
+        "id": _fingerprint(learned),
+        "size": found["room"]["size"],
+        "height": found["array"]["position"][2],
+        "disagreements": disagreements(found, settings),
+        "may_be_upside_down": may_be_upside_down(learned, settings),
+    }
 
 
 def _accepted(node: Node, request: AcceptRequest, settings: Settings) -> editing.Changes:
     learned = _room(node)
     if not learned or _fingerprint(learned) != request.offer:
         raise versions.EditedMeanwhile("The room has just changed, so nothing was saved. Look at it, and press again.")
-    return as_settings(mirrored(learned) if request.mirror else learned, settings)
+    return as_settings(VERSIONS[request.version](learned), settings)
 
 
 class Room(FileApi):

@@ -1,4 +1,4 @@
-"""A surveyed room as an offer to the user: how it differs from the settings, and its mirror image."""
+"""A surveyed room as an offer to the user: how it differs from the settings, and the rooms that sound the same."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,11 +6,14 @@ from typing import Any
 from tetraloc.geometry import rotation_matrix
 from tetraloc.geometry.vectors import turn_deg
 from tetraloc.settings import Settings
+from tetraloc.survey.box import CEILING, FLOOR
 from tetraloc.survey.learned import Learned
+from tetraloc.survey.review import UNDER_CEILING_M
 
 # A careful tape and the echoes agree to within these.
 SAME_M = 0.15
 SAME_DEG = 8.0
+TABLE_M = 0.75
 
 
 def mirrored(learned: Learned) -> Learned:
@@ -20,6 +23,20 @@ def mirrored(learned: Learned) -> Learned:
         learned,
         box=replace(box, rotation=box.rotation * [[-1], [1], [1]], distances_m=box.distances_m[[1, 0, 2, 3, 4, 5]]),
     )
+
+
+def may_be_upside_down(learned: Learned, settings: Settings) -> bool:
+    """To a flat array, the table that it lies on sounds like a ceiling that it hangs from."""
+    box = learned.box
+    return not box.anchor and settings.geometry().array.is_flat and bool(box.distances_m[CEILING] <= UNDER_CEILING_M)
+
+
+def stood_up(learned: Learned) -> Learned:
+    """Rolled over onto a table, under which it has heard no floor."""
+    box = learned.box
+    distances_m = box.distances_m[[0, 1, 3, 2, CEILING, FLOOR]]
+    distances_m[FLOOR] = TABLE_M
+    return replace(learned, box=replace(box, rotation=box.rotation * [[1], [-1], [-1]], distances_m=distances_m))
 
 
 def disagreements(found: dict[str, Any], typed: Settings) -> list[str]:

@@ -3,7 +3,9 @@
 import { events, known } from "./node.js";
 import { bearingOf, liveScene, pointOf, turnBetween } from "./scene.js";
 
-const STATES = 18; // over two seconds of speech, by which the distance has settled
+const STATES = 18; // over two seconds of speech
+const MOST_STATES = 40; // for a distance that stays in doubt
+const SETTLED_M = 0.5;
 const STILL_DEG = 8;
 const MOST_SHARED = 1 / 3;
 
@@ -12,9 +14,11 @@ const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 export class Listening {
   #heard = [];
   #stop = new AbortController();
+  #needsDistance;
 
   /** `done` gets {point, radius}. */
-  constructor(done) {
+  constructor(done, { needsDistance = false } = {}) {
+    this.#needsDistance = needsDistance;
     events.addEventListener("state", () => this.#hear(done), { signal: this.#stop.signal });
   }
 
@@ -23,12 +27,17 @@ export class Listening {
   }
 
   get progress() {
-    return this.#heard.length / STATES;
+    const isInDoubt = this.#needsDistance && this.#lately("radius_m") > SETTLED_M;
+    return this.#heard.length / (isInDoubt ? MOST_STATES : STATES);
   }
 
   /** Then it cannot tell which of them is holding the phone. */
   get isCrowded() {
-    return this.#heard.filter(({ isShared }) => isShared).length > MOST_SHARED * STATES;
+    return this.#heard.slice(-STATES).filter(({ isShared }) => isShared).length > MOST_SHARED * STATES;
+  }
+
+  #lately(key) {
+    return median(this.#heard.slice(-STATES / 2).map(({ talker }) => talker[key]));
   }
 
   #hear(done) {
@@ -37,11 +46,10 @@ export class Listening {
     const [talker, scene] = [speaking[0], liveScene()];
     const now = { talker, bearing: bearingOf(scene, pointOf(talker)), isShared: speaking.length > 1 };
     const movedAt = this.#heard.findLastIndex(({ bearing }) => Math.abs(turnBetween(bearing, now.bearing)) > STILL_DEG);
-    this.#heard = [...this.#heard.slice(movedAt + 1), now].slice(-STATES);
-    if (this.#heard.length < STATES || this.isCrowded) return;
+    this.#heard = [...this.#heard.slice(movedAt + 1), now].slice(-MOST_STATES);
+    if (this.progress < 1 || this.isCrowded) return;
     this.stop();
-    const settled = (key) => median(this.#heard.slice(STATES / 2).map(({ talker }) => talker[key]));
-    done({ point: [..."xyz"].map(settled), radius: settled("radius_m") });
+    done({ point: [..."xyz"].map((key) => this.#lately(key)), radius: this.#lately("radius_m") });
   }
 }
 

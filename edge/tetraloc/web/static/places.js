@@ -40,7 +40,7 @@ export function leave() {
 }
 
 /** A box that holds the whole of the doubt, which lies along the line from the array. With no room, a sector. */
-export function zoneRound(scene, { point, radius }) {
+function zoneRound(scene, { point, radius }) {
   if (!scene.box) {
     const [x, y] = minus(point, scene.sectorsFrom);
     return {
@@ -60,7 +60,9 @@ export function zoneRound(scene, { point, radius }) {
 }
 
 function listen() {
-  listening = new Listening((place) => editEntry("zones", null, zoneRound(liveScene(), place)));
+  listening = new Listening((place) => editEntry("zones", null, zoneRound(liveScene(), place)), {
+    needsDistance: Boolean(liveScene().box),
+  });
 }
 
 $("#draw-zone").onclick = () => {

@@ -44,7 +44,7 @@ const swap = () =>
   act("Saving…", async () => {
     refuseUnderDraft();
     if (!mayChangeGeometry()) return;
-    const file = await call("PUT", "room", { offer: known.room.offer.id, mirror: true });
+    const file = await call("PUT", "room", { offer: known.room.offer.id, version: "mirrored" });
     stored.set("sides", wiring(file.values));
     stored.set("accepted", file.values.room.size);
     saved(file, "Left and right are put right.", "places");

@@ -6,11 +6,13 @@ import { $, html, rebuild, setText } from "./dom.js";
 import { refuseUnderDraft } from "./entry.js";
 import { stored } from "./forms.js";
 import { known } from "./node.js";
-import { isRoomHeard, isUpright, liveScene, wasAccepted } from "./scene.js";
+import { clamp, fromView, isRoomHeard, isUpright, liveScene, toView, wasAccepted } from "./scene.js";
 import { areSidesChecked } from "./sides.js";
 
 const HEARD_M = 0.9;
 const HINT_M = 2;
+const PATIENCE_S = 90; // of speech
+const CLEAR_M = 0.3; // of a wall
 
 export const step = "talk";
 export const faults = ["audio", "room"];
@@ -18,13 +20,14 @@ export const faults = ["audio", "room"];
 const sizeInWords = ([x, y, z]) => `${x.toFixed(1)} × ${y.toFixed(1)} m, and ${z.toFixed(1)} m high`;
 const next = () => go(liveScene().box && !areSidesChecked() ? "sides" : "places");
 
-const accept = () =>
+const accept = (version = "found") =>
   act("Saving…", async () => {
     refuseUnderDraft();
     if (!mayChangeGeometry()) return;
-    const file = await call("PUT", "room", { offer: known.room.offer.id });
+    const file = await call("PUT", "room", { offer: known.room.offer.id, version });
     stored.set("accepted", file.values.room.size);
-    saved(file, "The room is saved.", areSidesChecked() ? "places" : "sides");
+    const guess = version === "standing" ? `, with the array taken to be ${file.values.array.position[2]} m high` : "";
+    saved(file, `The room is saved${guess}.`, areSidesChecked() ? "places" : "sides");
   });
 
 $("#forget-room").onclick = () =>
@@ -68,6 +71,7 @@ export function draw() {
   $("#forget-room").hidden = !scene.box || settings.is_line;
   const guided = { scene: { ...scene, ...guidance(scene, survey) }, progress: survey.progress ?? 0 };
   const use = { label: "Use this room", run: accept };
+  const measure = { label: "Type or draw it", run: () => go("measure") };
   const onward = { label: "Next", run: next };
 
   if (room.offer && typed && (disagreements.length || room.state === "moved")) {
@@ -98,12 +102,28 @@ export function draw() {
       scene,
       title: "Measure the room",
       hint,
-      primary: { label: "Type or draw it", run: () => go("measure") },
+      primary: measure,
       secondary: { ...onward, label: "Skip" },
     };
   }
+  if (room.offer?.may_be_upside_down) {
+    const hint = "To a flat array, a table under it sounds like a ceiling above it.";
+    const secondary = { label: "It hangs", run: accept };
+    return {
+      scene,
+      title: "Does the array lie or hang?",
+      hint,
+      primary: { label: "It lies face up", run: () => accept("standing") },
+      secondary,
+    };
+  }
   if (room.offer && (isComplete || !isUpright(scene)))
-    return { scene, title: "This is your room", hint: `It is ${sizeInWords(room.offer.size)}.`, primary: use };
+    return {
+      scene,
+      title: "This is your room",
+      hint: `It is ${sizeInWords(room.offer.size)}. The array is ${room.offer.height.toFixed(1)} m above the floor.`,
+      primary: use,
+    };
   // A saved room is trusted like a measured one, while a learned one widens each radius for what is unsure.
   if (room.offer)
     return {
@@ -113,6 +133,16 @@ export function draw() {
       primary: onward,
       secondary: use,
     };
+  if (survey.speech_s > PATIENCE_S) {
+    const hint = "Its echoes are weak so far. Keep talking in quiet, or give its measurements.";
+    return {
+      ...guided,
+      title: "This room is hard to hear",
+      hint,
+      primary: measure,
+      secondary: { ...onward, label: "Skip" },
+    };
+  }
   const hint = whereNext(survey) || "Say anything, from a few places. The walls appear as their echoes are heard.";
   return { ...guided, title: "Walk round and talk", hint, secondary: { ...onward, label: "Skip" } };
 }
@@ -124,9 +154,19 @@ function whereNext({ places, hint }) {
     : "Next, talk from the side with the question mark.";
 }
 
+function withinWalls(scene, point) {
+  const { box } = scene;
+  return box
+    ? fromView(
+        scene,
+        toView(scene, point).map((at, i) => clamp(at, box.low[i] + CLEAR_M, box.high[i] - CLEAR_M)),
+      )
+    : point;
+}
+
 /** The directions that it has heard speech from, and where it would like more. */
 function guidance(scene, { places = [], hint }) {
   const towards = (direction, metres) => scene.centre.map((value, i) => value + metres * direction[i]);
-  const wanted = places.length && hint && (hint.point ?? towards(hint.direction, HINT_M));
+  const wanted = places.length && hint && (hint.point ?? withinWalls(scene, towards(hint.direction, HINT_M)));
   return { heard: places.map((direction) => towards(direction, HEARD_M)), wanted };
 }
