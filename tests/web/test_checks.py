@@ -1,12 +1,16 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 
+from tetraloc.errors import UserError
 from tetraloc.geometry import rotation_matrix
 from tetraloc.geometry.installation import Pose
 from tetraloc.geometry.presets import PRESETS
 from tetraloc.settings import Settings, validate
 from tetraloc.survey.box import Box
 from tetraloc.survey.calibration.accepting import disagreements, may_be_upside_down, mirrored, stood_up
+from tetraloc.survey.calibration.upright import upright_channels
 from tetraloc.survey.learned import Learned
 from tetraloc.survey.report import as_settings
 from tetraloc.web.wording import beside_fields, plain
@@ -29,6 +33,17 @@ def test_mirroring_turns_the_sound_of_every_place_into_that_of_its_image(preset,
     np.testing.assert_allclose(paths_m(after, (1.5, 2.5, 1.4)), paths_m(before, (3.5, 2.5, 1.4)), atol=0.002)
     np.testing.assert_allclose(changes["zones"][0]["corners"], [[2, 2], [1, 2], [1, 3]])
     assert "mirror image" in disagreements(changes, before)[-1]
+
+
+def test_a_sound_from_above_stands_up_a_tetrahedron_in_any_order_of_its_cables():
+    true_m, above = PRESETS["tetrahedron"].microphones_m, np.array([0.3, -0.2, 1])
+    for cables in permutations(range(4)):
+        leads_m = (true_m @ above)[list(cables)]  # how much earlier each channel hears it
+        channels = upright_channels(Settings(), np.linalg.lstsq(true_m, leads_m, rcond=None)[0])
+        assert np.linalg.lstsq(true_m, leads_m[list(channels)], rcond=None)[0][2] == pytest.approx(1)
+    assert upright_channels(Settings(), above) == (0, 1, 2, 3)
+    with pytest.raises(UserError, match="too far to the side"):
+        upright_channels(Settings(), np.ones(3))
 
 
 def test_a_flat_array_that_was_taken_to_hang_can_be_stood_on_its_table():

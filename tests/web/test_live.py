@@ -208,7 +208,7 @@ def test_a_floor_plan_is_drawn_and_outlasts_other_saves(page, start_node):
     open_view(page, node, "talk")
     page.on("dialog", lambda dialog: dialog.accept())
     press(page, "Forget the room")
-    sees(page, "Walk round and talk")
+    sees(page, "Which way is up?")
     assert (load(node.config).room.size, load(node.config).array.position) == (None, (2.2, 1.5, 0.9))
 
 

@@ -133,6 +133,16 @@ def test_a_heading_that_was_read_as_a_compass_is_noticed_and_put_right_with_the_
         sees(page, title)
 
 
+def test_a_tetrahedron_with_swapped_cables_is_stood_up_before_its_room_is_sought(phone, start_node, card):
+    node = start_node()
+    card.play(speech_from(CENTRE_M + np.array([0.1, 0.1, 0.6]), standing(), 4, 1)[:, [1, 0, 2, 3]])
+    phone.goto(f"{node.url}#talk")
+    press(phone, "I am above it")
+    is_told(phone, "The cables are in another order")
+    sees(phone, "Walk round and talk")
+    assert load(node.config).channels == (1, 0, 2, 3)
+
+
 def test_a_line_is_given_a_front_and_asked_for_its_room(phone, start_node, card, dead_port):
     card.call("USB Camera-B4.09.24.1")
     node = start_node(None, on_own_ports(dead_port))

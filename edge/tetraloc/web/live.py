@@ -14,6 +14,7 @@ from tornado.web import StaticFileHandler
 from tetraloc.acoustics import HOP_S
 from tetraloc.errors import UserError
 from tetraloc.mqtt.home_assistant import discovery_json
+from tetraloc.survey.calibration.upright import may_lie_on_its_side
 from tetraloc.web.access import Guarded
 from tetraloc.web.api import Api
 from tetraloc.web.room import offer_json
@@ -93,6 +94,7 @@ class Stream(Api):
         return settings.model_dump(mode="json", include={"name", "array", "room", "zones"}) | {
             "channels": settings.channels,
             "is_line": settings.geometry().array.is_line,
+            "may_lie_on_its_side": may_lie_on_its_side(settings),
             "prefix": settings.mqtt.prefix,
             "entities": [{key: each.get(key) for key in ("name", "platform", "entity_category")} for each in entities],
             "is_set_up": bool(settings.audio.device),

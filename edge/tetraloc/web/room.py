@@ -1,4 +1,4 @@
-"""The routes that act on what the node has learned: accepting the room, mirroring it, and forgetting."""
+"""The routes that act on what the node has learned: standing the array up, accepting its room, and forgetting."""
 
 import json
 import zlib
@@ -6,12 +6,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
-from pydantic import BaseModel
+import numpy as np
+from pydantic import BaseModel, FiniteFloat
 
 from tetraloc.errors import UserError
 from tetraloc.service.node import Node
 from tetraloc.settings import Settings, editing, versions
 from tetraloc.survey.calibration.accepting import disagreements, may_be_upside_down, mirrored, stood_up
+from tetraloc.survey.calibration.upright import upright_channels
 from tetraloc.survey.learned import Learned
 from tetraloc.survey.report import as_settings
 from tetraloc.web.api import Api
@@ -28,6 +30,10 @@ VERSIONS: dict[str, Callable[[Learned], Learned]] = {
 class AcceptRequest(BaseModel):
     offer: int
     version: Literal["found", "mirrored", "standing"] = "found"
+
+
+class UprightRequest(BaseModel):
+    up: tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 
 
 class ForgetRequest(BaseModel):
@@ -78,6 +84,19 @@ class Room(FileApi):
         await self.write_file()
 
 
+def _upright(node: Node, request: UprightRequest, settings: Settings) -> editing.Changes:
+    turn = node.learned.poses[0].rotation if node.learned else np.eye(3)  # from the array's own axes to the user's
+    channels = upright_channels(settings, np.array(request.up) @ turn)
+    return {} if channels == settings.channels else {"audio": {"channels": list(channels)}}
+
+
+class Upright(FileApi):
+    async def put(self) -> None:
+        findings = partial(_upright, self.node, self.body(UprightRequest))
+        await self.in_thread(save_findings, self.node, self.settings_path, findings)
+        await self.write_file()
+
+
 class Forget(Api):
     async def post(self) -> None:
         self.refuse_in_demo()
@@ -91,4 +110,4 @@ class Forget(Api):
         self.write({})
 
 
-ROUTES: list[Any] = [("/api/room", Room), ("/api/forget", Forget)]
+ROUTES: list[Any] = [("/api/room", Room), ("/api/upright", Upright), ("/api/forget", Forget)]

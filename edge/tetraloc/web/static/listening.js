@@ -1,7 +1,7 @@
 // Waits until one person has talked from one place, and says where that is.
 
 import { events, known } from "./node.js";
-import { bearingOf, liveScene, pointOf, turnBetween } from "./scene.js";
+import { angleBetween, bearingOf, liveScene, minus, pointOf, turnBetween } from "./scene.js";
 
 const STATES = 18; // over two seconds of speech
 const MOST_STATES = 40; // for a distance that stays in doubt
@@ -44,8 +44,12 @@ export class Listening {
     const speaking = known.state.talkers.filter((talker) => talker.speaking);
     if (!speaking.length) return;
     const [talker, scene] = [speaking[0], liveScene()];
-    const now = { talker, bearing: bearingOf(scene, pointOf(talker)), isShared: speaking.length > 1 };
-    const movedAt = this.#heard.findLastIndex(({ bearing }) => Math.abs(turnBetween(bearing, now.bearing)) > STILL_DEG);
+    const [ray, bearing] = [minus(pointOf(talker), scene.centre), bearingOf(scene, pointOf(talker))];
+    const now = { talker, ray, bearing, isShared: speaking.length > 1 };
+    // A flat array's elevation wanders, and so does any bearing from straight above.
+    const hasMoved = (then) =>
+      Math.min(Math.abs(turnBetween(then.bearing, bearing)), angleBetween(then.ray, ray)) > STILL_DEG;
+    const movedAt = this.#heard.findLastIndex(hasMoved);
     this.#heard = [...this.#heard.slice(movedAt + 1), now].slice(-MOST_STATES);
     if (this.progress < 1 || this.isCrowded) return;
     this.stop();

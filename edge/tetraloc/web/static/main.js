@@ -16,9 +16,10 @@ import * as places from "./places.js";
 import { pointOf } from "./scene.js";
 import * as sides from "./sides.js";
 import * as talk from "./talk.js";
+import * as upright from "./upright.js";
 import { plan, side } from "./view.js";
 
-const VIEWS = { live, microphones, talk, sides, measure, marks, places, entry, connect, more };
+const VIEWS = { live, microphones, talk, upright, sides, measure, marks, places, entry, connect, more };
 const RENAMED = { setup: "microphones", calibrate: "marks" };
 const CURED_IN = { audio: "microphones", broker: "connect", room: "talk", zones: "places" };
 const TRAIL_STATES = 64; // eight seconds

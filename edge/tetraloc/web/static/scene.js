@@ -41,6 +41,7 @@ export function bearingOf(scene, point) {
   return degrees(Math.atan2(y, x));
 }
 
+export const angleBetween = (a, b) => degrees(Math.atan2(Math.hypot(...cross(a, b)), dot(a, b)));
 export const turnBetween = (from, to) => ((((to - from) % 360) + 540) % 360) - 180;
 
 /** `box` is in the view's axes. Its `sure` says whether the echoes have found each side: low x, high x, low y, … */

@@ -8,6 +8,7 @@ import { stored } from "./forms.js";
 import { Listening, whileListening } from "./listening.js";
 import { known } from "./node.js";
 import { bearingOf, isRoomHeard, liveScene, turnBetween } from "./scene.js";
+import { markChecked } from "./wiring.js";
 
 // Less could be the error of a bearing, and more could have gone either way round.
 const LEAST_DEG = 12;
@@ -19,9 +20,6 @@ export const faults = ["audio"];
 let places = [];
 let listening = null;
 let heardUnder = "";
-
-const wiring = ({ array, audio }) => JSON.stringify([array.preset, array.microphones, audio.device, audio.channels]);
-export const areSidesChecked = () => stored.get("sides") === wiring(known.file.values);
 
 export function leave() {
   listening?.stop();
@@ -45,7 +43,7 @@ const swap = () =>
     refuseUnderDraft();
     if (!mayChangeGeometry()) return;
     const file = await call("PUT", "room", { offer: known.room.offer.id, version: "mirrored" });
-    stored.set("sides", wiring(file.values));
+    markChecked("sides", file);
     stored.set("accepted", file.values.room.size);
     saved(file, "Left and right are put right.", "places");
   });
@@ -105,7 +103,7 @@ export function draw() {
       secondary: retry,
     };
   }
-  stored.set("sides", wiring(known.file.values));
+  markChecked("sides");
   return {
     scene,
     title: "Left is left",

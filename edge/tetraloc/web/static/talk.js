@@ -7,7 +7,8 @@ import { refuseUnderDraft } from "./entry.js";
 import { stored } from "./forms.js";
 import { known } from "./node.js";
 import { clamp, fromView, isRoomHeard, isUpright, liveScene, toView, wasAccepted } from "./scene.js";
-import { areSidesChecked } from "./sides.js";
+import { isUprightDue } from "./upright.js";
+import { isChecked } from "./wiring.js";
 
 const HEARD_M = 0.9;
 const HINT_M = 2;
@@ -16,9 +17,10 @@ const CLEAR_M = 0.3; // of a wall
 
 export const step = "talk";
 export const faults = ["audio", "room"];
+export const redirect = () => isUprightDue() && "upright";
 
 const sizeInWords = ([x, y, z]) => `${x.toFixed(1)} × ${y.toFixed(1)} m, and ${z.toFixed(1)} m high`;
-const next = () => go(liveScene().box && !areSidesChecked() ? "sides" : "places");
+const next = () => go(liveScene().box && !isChecked("sides") ? "sides" : "places");
 
 const accept = (version = "found") =>
   act("Saving…", async () => {
@@ -27,7 +29,7 @@ const accept = (version = "found") =>
     const file = await call("PUT", "room", { offer: known.room.offer.id, version });
     stored.set("accepted", file.values.room.size);
     const guess = version === "standing" ? `, with the array taken to be ${file.values.array.position[2]} m high` : "";
-    saved(file, `The room is saved${guess}.`, areSidesChecked() ? "places" : "sides");
+    saved(file, `The room is saved${guess}.`, isChecked("sides") ? "places" : "sides");
   });
 
 $("#forget-room").onclick = () =>
@@ -66,6 +68,7 @@ export function draw() {
   showFindings(sure, room.state !== "off" && !wasAccepted(settings) && !disagreements.length);
   rebuild($("#disagreements"), disagreements, (list) => list.map((text) => html("li", {}, text)));
   setText($("#to-measure b"), typed ? "Edit the measurements" : "Type or draw the room");
+  $("#to-upright").hidden = !settings.may_lie_on_its_side;
   $("#to-marks").hidden = !typed;
   $("#to-sides").hidden = !typed && !room.offer;
   $("#forget-room").hidden = !scene.box || settings.is_line;

@@ -290,8 +290,7 @@ class View {
     const turn = `rotate(${(Math.atan2(y, x) * 180) / Math.PI})`;
     const arrow =
       arrowTo && svg("path", { class: "heading", transform: turn, d: `M0 0H${Math.hypot(x, y) + 5}m-7-5 7 5-7 5` });
-    const body = [svg("circle", { r: 13 }), svg("path", { class: "frame", d: "M0-8-7 5H7zV1l-7 4m7-4 7 4" })];
-    return [svg("g", { class: "array", transform: `translate(${at})` }, arrow, ...body)];
+    return [svg("g", { class: "array", transform: `translate(${at})` }, arrow, svg("use", { href: "#array-icon" }))];
   }
 
   #move(talker, trail) {
