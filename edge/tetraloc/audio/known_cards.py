@@ -37,6 +37,12 @@ KNOWN_CARDS = (
         "Its firmware hides the raw microphones. From a computer, load miniDSP's RAW firmware.",
     ),
 )
+_SHARING_A_CARD = {"matrix-voice": "MATRIX Voice", "matrix-creator": "MATRIX Creator"}
+
+
+def title_of(preset: str) -> str:
+    titles = {each: card.title for card in KNOWN_CARDS for each in card.presets} | _SHARING_A_CARD
+    return titles.get(preset, preset.capitalize())
 
 
 def recognise(card_name: str) -> KnownCard | None:

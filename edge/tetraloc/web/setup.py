@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from tetraloc.audio.known_cards import KNOWN_CARDS, recognise
+from tetraloc.audio.known_cards import recognise, title_of
 from tetraloc.errors import UserError
 from tetraloc.geometry import Array
 from tetraloc.geometry.presets import PRESETS
@@ -55,10 +55,9 @@ class FileApi(Api):
 
 
 def _presets() -> dict[str, dict[str, Any]]:
-    titles = {card.presets[0]: card.title for card in KNOWN_CARDS if len(card.presets) == 1}
     return {
         name: {
-            "title": titles.get(name, name.replace("-", " ").title()),
+            "title": title_of(name),
             "microphones": preset.microphones_m.tolist(),
             "is_line": Array(preset.microphones_m).is_line,
         }
