@@ -92,7 +92,9 @@ $("#remove-entry").onclick = () =>
     if (found?.number != null) await call("POST", "forget", { kind: list.slice(0, -1), number: found.number });
     close();
     go("places");
-    if (file) saved(file, found ? "Forgotten." : `“${entry.name}” is removed.`);
+    const text = found ? "Forgotten." : `“${entry.name}” is removed.`;
+    if (file) saved(file, text);
+    else say(text);
   });
 
 for (const chip of $$("#suggestions button")) chip.onclick = () => form.put("name", chip.textContent);

@@ -121,13 +121,14 @@ function showBar({ primary, secondary, progress }) {
   $("#undo").hidden = !outcome.undoes || outcome.undoes !== known.file?.revision;
 }
 
-function showStage({ scene, handles = [], sideHandles, picture, hidesTalkers, isPlanOptional }) {
+function showStage({ scene, handles = [], onPress = null, sideHandles, picture, hidesTalkers, isPlanOptional }) {
   $("#stage").dataset.shows = picture ?? (scene ? "plan" : shown === "microphones" ? "array" : "");
   $("#stage").classList.toggle("optional", Boolean(isPlanOptional));
   $("#side-card").hidden = !scene?.box || !["live", "measure"].includes(shown);
   $("#plan").role = handles.length ? "group" : "img";
   $("#side").role = sideHandles ? "group" : "img";
-  $("#plan-hint").hidden = !handles.length || Boolean(plan.handles.onPress);
+  plan.handles.onPress = onPress;
+  $("#plan-hint").hidden = !handles.length || Boolean(onPress);
   $("#plan-hint").classList.toggle("picked", Boolean(plan.handles.picked));
   if (!scene) return;
   const state = hidesTalkers ? null : known.state;

@@ -35,8 +35,7 @@ let sketch = null;
 
 export function leave() {
   listening?.stop();
-  sketch?.stop();
-  listening = sketch = null;
+  listening = null;
 }
 
 /** A box that holds the whole of the doubt, which lies along the line from the array. With no room, a sector. */
@@ -67,7 +66,10 @@ function listen() {
 
 $("#draw-zone").onclick = () => {
   leave();
-  sketch = startSketch((corners) => editEntry("zones", null, { corners }));
+  sketch ??= startSketch((corners) => {
+    sketch = null;
+    editEntry("zones", null, { corners });
+  });
   scrollTo(0, 0);
 };
 $("#add-sector").onclick = () => editEntry("zones", null, { azimuth: [-30, 30] });
@@ -135,10 +137,11 @@ export function draw() {
         ],
       },
       handles: sketch.handles(),
+      onPress: sketch.onPress,
       title: "Draw the zone",
       hint: "Drag a box, or tap each corner in turn.",
       primary: { label: "Done", run: sketch.finish, isOff: sketch.corners.length < 3 },
-      secondary: { label: "Discard", run: leave },
+      secondary: { label: "Discard", run: () => (sketch = null) },
     };
   }
   const name = { label: "Name this place", run: listen, isOff: !known.state?.hearing };

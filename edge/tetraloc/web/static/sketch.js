@@ -10,12 +10,8 @@ const apartPx = (a, b) => Math.hypot(...plan.pixel(a).map((value, i) => value - 
 /** `done` gets the corners as the outline closes. */
 export function startSketch(done) {
   const corners = [];
-  const stop = () => (plan.handles.onPress = null);
-  const finish = () => {
-    stop();
-    done(corners);
-  };
-  plan.handles.onPress = ([x, y]) => {
+  const finish = () => done(corners);
+  const onPress = ([x, y]) => {
     if (corners.length > 2 && apartPx(corners[0], [x, y]) < SAME_PX) return { move() {}, done: finish };
     if (corners.some((corner) => apartPx(corner, [x, y]) < SAME_PX)) return { move() {} };
     corners.push([x, y]);
@@ -32,7 +28,7 @@ export function startSketch(done) {
       name: `Corner ${i + 1}`,
       move: (point) => (corners[i] = point.slice(0, 2)),
     }));
-  return { corners, handles, finish, stop };
+  return { corners, handles, finish, onPress };
 }
 
 /** Square on the screen, whichever way the user's axes lie. */

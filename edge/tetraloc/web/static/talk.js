@@ -8,7 +8,7 @@ import { stored } from "./forms.js";
 import { known } from "./node.js";
 import { clamp, fromView, isRoomHeard, isUpright, liveScene, toView, wasAccepted } from "./scene.js";
 import { isUprightDue } from "./upright.js";
-import { isChecked } from "./wiring.js";
+import { isChecked, uncheck } from "./wiring.js";
 
 const HEARD_M = 0.9;
 const HINT_M = 2;
@@ -28,19 +28,18 @@ const accept = (version = "found") =>
     if (!mayChangeGeometry()) return;
     const file = await call("PUT", "room", { offer: known.room.offer.id, version });
     stored.set("accepted", file.values.room.size);
+    if (version === "standing") uncheck("sides");
     const guess = version === "standing" ? `, with the array taken to be ${file.values.array.position[2]} m high` : "";
     saved(file, `The room is saved${guess}.`, isChecked("sides") ? "places" : "sides");
   });
 
 $("#forget-room").onclick = () =>
   act("Forgetting…", async () => {
-    if (
-      !confirm("Forget the walls, and find them afresh? Zones keep their numbers, so check them afterwards.") ||
-      !mayChangeGeometry()
-    )
-      return;
+    const question = "Forget the walls, and find them afresh? Zones keep their numbers, so check them afterwards.";
+    if (!confirm(question) || !mayChangeGeometry()) return;
     if (known.settings.room.size) saved(await saveChanges({ room: { size: null, corners: null, height: null } }));
     await call("POST", "forget", { kind: "room" });
+    uncheck("sides");
     say("The room is forgotten.");
   });
 
@@ -59,7 +58,7 @@ function showFindings(sure, isShown) {
 
 export function draw() {
   const { room, settings } = known;
-  const survey = { ...room, ...known.state?.survey };
+  const survey = known.state?.survey ?? {};
   const scene = liveScene({ withGuesses: true });
   const sure = scene.box?.sure ?? [];
   const isComplete = sure.filter(Boolean).length === 6;
@@ -70,12 +69,13 @@ export function draw() {
   setText($("#to-measure b"), typed ? "Edit the measurements" : "Type or draw the room");
   $("#to-upright").hidden = !settings.may_lie_on_its_side;
   $("#to-marks").hidden = !typed;
-  $("#to-sides").hidden = !typed && !room.offer;
+  $("#to-sides").hidden = !typed && (!room.offer || room.offer.may_be_upside_down);
   $("#forget-room").hidden = !scene.box || settings.is_line;
   const guided = { scene: { ...scene, ...guidance(scene, survey) }, progress: survey.progress ?? 0 };
   const use = { label: "Use this room", run: accept };
   const measure = { label: "Type or draw it", run: () => go("measure") };
   const onward = { label: "Next", run: next };
+  const skip = { label: "Skip", run: next };
 
   if (room.offer && typed && (disagreements.length || room.state === "moved")) {
     const title = room.state === "moved" ? "The echoes say something has changed" : "The echoes disagree";
@@ -84,7 +84,7 @@ export function draw() {
       title,
       hint: "The solid walls are what they find.",
       primary: { ...use, label: "Use what they find" },
-      secondary: { ...onward, label: "Skip" },
+      secondary: skip,
     };
   }
   if (typed) {
@@ -106,7 +106,7 @@ export function draw() {
       title: "Measure the room",
       hint,
       primary: measure,
-      secondary: { ...onward, label: "Skip" },
+      secondary: skip,
     };
   }
   if (room.offer?.may_be_upside_down) {
@@ -143,11 +143,11 @@ export function draw() {
       title: "This room is hard to hear",
       hint,
       primary: measure,
-      secondary: { ...onward, label: "Skip" },
+      secondary: skip,
     };
   }
   const hint = whereNext(survey) || "Say anything, from a few places. The walls appear as their echoes are heard.";
-  return { ...guided, title: "Walk round and talk", hint, secondary: { ...onward, label: "Skip" } };
+  return { ...guided, title: "Walk round and talk", hint, secondary: skip };
 }
 
 function whereNext({ places, hint }) {
@@ -159,12 +159,9 @@ function whereNext({ places, hint }) {
 
 function withinWalls(scene, point) {
   const { box } = scene;
-  return box
-    ? fromView(
-        scene,
-        toView(scene, point).map((at, i) => clamp(at, box.low[i] + CLEAR_M, box.high[i] - CLEAR_M)),
-      )
-    : point;
+  if (!box) return point;
+  const inside = toView(scene, point).map((at, i) => clamp(at, box.low[i] + CLEAR_M, box.high[i] - CLEAR_M));
+  return fromView(scene, inside);
 }
 
 /** The directions that it has heard speech from, and where it would like more. */

@@ -7,4 +7,5 @@ const wiringOf = ({ values: { array, audio } }) =>
   JSON.stringify([array.preset, array.microphones, audio.device, audio.channels]);
 
 export const isChecked = (check) => stored.get(check) === wiringOf(known.file);
+export const uncheck = (check) => stored.set(check, null);
 export const markChecked = (check, file = known.file) => stored.set(check, wiringOf(file));
