@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from tetraloc.geometry.array import FEWEST_MICROPHONES
 from tetraloc.locate.model import Model
 from tetraloc_quantize.check import Quantized, check_trials, line_trials, radius_law
 from tetraloc_quantize.convert import to_int8
@@ -22,10 +23,10 @@ def quantize_default(weights: Path, training: Material, validation: Material, wi
     with TemporaryDirectory() as folder:
         float_path = Path(folder, "float.tflite")
         float_path.write_bytes(export.float_file())
-        examples = islice(
-            training.examples(np.random.default_rng([TRAINING_SPLIT, 2**30]), 1), min(windows, REPRESENTATIVE_WINDOWS)
-        )
-        calls = representative_calls(float_path, examples)
+        examples = training.examples(np.random.default_rng([TRAINING_SPLIT, 2**30]), 1)
+        # TensorFlow's calibrator takes one shape. What the learned layers are shown does not depend on the count.
+        of_four = (example for example in examples if example.told.array.count == FEWEST_MICROPHONES)
+        calls = representative_calls(float_path, islice(of_four, min(windows, REPRESENTATIVE_WINDOWS)))
         before = Model(float_path)
     converted = to_int8(export.converter(), lambda: iter(calls))
     after = opened(export.file(converted))

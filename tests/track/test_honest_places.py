@@ -66,6 +66,8 @@ def test_the_usual_heights_keep_the_demos_far_talker_off_the_ceiling(tetraloc, t
     config.write_text(SETTINGS.read_text().replace("[room]", f"[room]\n{mouth_height}"))
     spell = json.loads(TRUTH.read_text())[1]
     lines = map(json.loads, tetraloc("track", "--json", "--config", config, RECORDING).stdout.splitlines())
-    points_m = np.array([point(line["talkers"][0]) for line in lines if line["t"] > spell["start_s"] + 1])
+    later = (talker for line in lines if line["t"] > spell["start_s"] + 1 for talker in line["talkers"])
+    points_m = np.array([point(talker) for talker in later if talker["speaking"]])  # the first one lingers, silent
+    assert len(points_m) >= 20
     assert (points_m[:, 2].max() < 2.1) == is_low
     assert not is_low or np.linalg.norm(points_m - spell["position"], axis=1).mean() < 0.5
