@@ -40,8 +40,9 @@ def heard_at_a_new_place(tracker, true):
         ((25, 4, -3), CENTRE_M, TETRAHEDRON_M),
         ((-50, 0, 180), (1.7, 1.3, 2.42), TETRAHEDRON_M),
         ((70, 0, 0), CENTRE_M, FLAT_M),
+        ((20, 0, 90), CENTRE_M, TETRAHEDRON_M),
     ],
-    ids=["tilted", "face down", "flat"],
+    ids=["tilted", "face down", "flat", "on its side"],
 )
 def test_told_nothing_it_finds_the_room_and_answers_in_the_arrays_own_axes(rotation, centre_m, microphones_m):
     true = standing(rotation, np.array(centre_m), microphones_m)

@@ -20,7 +20,7 @@ FAR_M = 100.0  # a surface that is not sought yet
 NONSENSE = -2.0  # in log odds: some phrases are an echo, or no talker, and count no more against a room than this
 SHORTLISTS = (320, 96)  # of each phrase's candidates, after one bounce and after two: they hold nearly all its evidence
 # The scales and the weights, in nats, of heavy-tailed priors.
-USUAL_TILT_DEG, LEVEL_NATS, FACE_DOWN_NATS = 2.0, 4.0, 15.0
+USUAL_TILT_DEG, LEVEL_NATS, UPSET_NATS = 2.0, 4.0, 15.0
 TAPE_M, TAPE_DEG, TAPE_NATS = 0.08, 2.5, 3.0
 SIDE_NATS = 4.0  # people spread over their room, so one that is much larger than their places is unlikely
 
@@ -79,8 +79,8 @@ class Box:
             turned = TAPE_NATS * np.log1p((turn_deg(self.rotation, self.anchor.rotation) / TAPE_DEG) ** 2)
         else:
             tilt_deg = np.degrees(np.arccos(min(np.abs(self.rotation[2]).max(), 1)))
-            is_face_down = self.rotation[2, 2] < -0.7
-            turned = LEVEL_NATS * np.log1p((tilt_deg / USUAL_TILT_DEG) ** 2) + FACE_DOWN_NATS * is_face_down
+            is_upset = self.rotation[2, 2] < 0.7  # on its side, or face down
+            turned = LEVEL_NATS * np.log1p((tilt_deg / USUAL_TILT_DEG) ** 2) + UPSET_NATS * is_upset
         return float(self.plausibility_at(self.distances_m) - turned)
 
     def plausibility_at(self, distances_m: Floats) -> Floats:

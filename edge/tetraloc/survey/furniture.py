@@ -36,7 +36,7 @@ def on_a_table(tables: EchoTables, box: Box) -> Box | None:
     A box cannot hear a table's echoes, so the two are compared without those, by the floor's and the mouths' heights.
     """
     ceiling_m, table_m = box.distances_m[FLOOR:]
-    if box.rotation[2, 2] > 0 or table_m > LOWEST_ARRAY_M:
+    if box.rotation[2, 2] > -0.7 or table_m > LOWEST_ARRAY_M:
         return None
     walls_m = box.distances_m[[0, 1, 3, 2]]
     upright = Box(box.turned(0, 0, 180).rotation, np.r_[walls_m, table_m + USUAL_TABLE_M, ceiling_m])

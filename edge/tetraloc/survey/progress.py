@@ -45,11 +45,11 @@ class Progress:
             return None
         rotation: Floats = np.eye(3)
         spots_m = _LEVEL * ASKED_AT_M
-        if learned and learned.is_usable:
+        if learned:
             rotation, room = learned.box.rotation, learned.box.room
             walls = learned.room.reflectors[:FLOOR]
             unsure = [wall for wall in walls if wall.doubt_m is None and wall.offset_m > 2 * BEFORE_WALL_M]
-            if unsure:  # a wall's echo is loudest, against the voice, from just before it
+            if unsure and learned.is_usable:  # a wall's echo is loudest, against the voice, from just before it
                 wall, middle_m = max(unsure, key=lambda each: each.offset_m), room.middle_m * [1, 1, 0]
                 return (
                     middle_m + wall.normal * (wall.offset_m - BEFORE_WALL_M - wall.normal @ middle_m)

@@ -16,6 +16,7 @@ from tetraloc.survey.refine import HEIGHTS_M, LOWEST_ARRAY_M, climb, refine, str
 from tetraloc.survey.tables import EchoTables
 
 LEVELS, TURNED, RETRIED, REFINED = 8, 2, 4, 2  # guesses that are kept at each stage
+ON_ITS_SIDE = 0.5  # the mouths' spread along another axis, against that along z
 SQUARE_DEG = np.arange(0.0, 360, 90)
 ABOUT_SQUARE_DEG = (SQUARE_DEG[:, None] + np.arange(-12, 13, 3)).ravel()
 RETRIED_HEIGHTS_M = np.arange(HEIGHTS_M[0], 3.5, 0.08)
@@ -23,11 +24,23 @@ NEAR_CEILINGS_M = (0.05, 0.2)  # whose own echo comes too soon to be heard
 
 
 def search(tables: EchoTables) -> Box:
-    """The array is taken to be about upright. `rebuilt` also finds one that hangs face down."""
-    levels = best(tables, likeliest_levels(tables, level_box(np.eye(3)), HEIGHTS_M, LEVELS), TURNED)
-    return refine(
-        tables, *best(tables, (climb(tables, walled(tables, each, HEADINGS_DEG), (0.05,)) for each in levels))
-    )
+    """One of the array's own axes is taken to be about upright. `rebuilt` also finds one that hangs face down."""
+    guesses = []
+    for rotation in _ways_up(tables):
+        levels = best(tables, likeliest_levels(tables, level_box(rotation), HEIGHTS_M, LEVELS), TURNED)
+        guesses += [climb(tables, walled(tables, each, HEADINGS_DEG), (0.05,)) for each in levels]
+    return refine(tables, *best(tables, guesses))
+
+
+def _ways_up(tables: EchoTables) -> Iterator[Floats]:
+    """Mouths are at much the same height. If that is not so along z, the array lies on its side, or sounds as if."""
+    yield np.eye(3)
+    mouths_m = np.median(tables.mouths_m, 1)
+    middle_m = np.average(mouths_m, 0, tables.weights)
+    spreads_m = np.average(np.abs(mouths_m - middle_m), 0, tables.weights)
+    if spreads_m.min() < ON_ITS_SIDE * spreads_m[2]:
+        rotation = np.roll(np.eye(3), 2 - spreads_m.argmin(), 0)
+        yield from (rotation, rotation * [[1], [-1], [-1]])
 
 
 def rebuilt(tables: EchoTables, box: Box) -> Box:
