@@ -4,6 +4,7 @@ import typer
 
 from tetraloc_train.cli.evaluate import evaluate
 from tetraloc_train.cli.fit import fit
+from tetraloc_train.cli.mine import mine
 from tetraloc_train.cli.options import run_quietly
 from tetraloc_train.cli.simulate import simulate
 from tetraloc_train.cli.tables import tables
@@ -14,6 +15,6 @@ def main() -> None:
     app = typer.Typer(
         help="Train and score models.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
-    for command in (simulate, fit, tune, evaluate, tables):
+    for command in (simulate, mine, fit, tune, evaluate, tables):
         app.command()(command)
     run_quietly(app)

@@ -33,13 +33,11 @@ class Corpus:
 
     @classmethod
     def load(cls, speech: Sequence[Path], noise: Sequence[Path], part: Part) -> "Corpus":
-        files = _audio_files(speech)
-        voices = _clips(_part_of(files, [speaker_of(path) for path in files], part))
+        voices = _clips(files_of(speech, part))
         if not voices:
             where = ", ".join(map(str, speech))
             raise UserError(f"No speech for the {part} part in {where}. Give audio of at least three speakers.")
-        files = _audio_files(noise)
-        noises = _clips(_part_of(files, [speaker_of(path) for path in files], part))
+        noises = _clips(files_of(noise, part))
         words = [clip for clip in voices if len(clip) < WORD_SAMPLES]
         sentences = [clip for clip in voices if len(clip) >= WORD_SAMPLES]
         return cls(words or sentences, sentences or words, noises)
@@ -78,8 +76,10 @@ def _audio_files(folders: Sequence[Path]) -> list[Path]:
     return files
 
 
-def _part_of(files: list[Path], owners: list[str], part: Part) -> list[Path]:
+def files_of(folders: Sequence[Path], part: Part) -> list[Path]:
     """By a hash of the owner's name, so that adding files moves nobody between parts."""
+    files = _audio_files(folders)
+    owners = [speaker_of(path) for path in files]
     shares = {owner: zlib.crc32(owner.encode()) / 2**32 for owner in owners}
     parts = {owner: "test" if s < 0.12 else "validation" if s < 0.2 else "train" for owner, s in shares.items()}
     if len(set(parts.values())) < 3:  # too few for chance to fill every part
@@ -90,7 +90,7 @@ def _part_of(files: list[Path], owners: list[str], part: Part) -> list[Path]:
 def _clips(files: list[Path]) -> list[Floats]:
     clips, samples = [], 0
     for index in np.random.default_rng(0).permutation(len(files)):
-        clip = trim_silence(_read(files[index]))
+        clip = trim_silence(read_clip(files[index]))
         if len(clip) >= SHORTEST_SAMPLES:
             clips.append(clip / np.sqrt(np.mean(clip**2)))
             samples += len(clip)
@@ -99,7 +99,7 @@ def _clips(files: list[Path]) -> list[Floats]:
     return clips
 
 
-def _read(path: Path) -> Floats:
+def read_clip(path: Path) -> Floats:
     try:
         audio, rate_hz = soundfile.read(path, dtype="float32", always_2d=True)
     except soundfile.LibsndfileError as error:
