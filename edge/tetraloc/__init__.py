@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from tetraloc.locate.localizer import Localizer
     from tetraloc.recordings import locate_audio, locate_file, track_audio, track_file
     from tetraloc.track.tracker import Tracker
-    from tetraloc.track.updates import Talker, Turn, Update
+    from tetraloc.track.updates import Latest, Talker, Turn, Update
 
 __all__ = [
+    "Latest",
     "Localizer",
     "Position",
     "Talker",
@@ -32,7 +33,7 @@ _HOMES = {
     "Position": "locate.evidence",
     "Tracker": "track.tracker",
     "UserError": "errors",
-    **dict.fromkeys(("Talker", "Turn", "Update"), "track.updates"),
+    **dict.fromkeys(("Latest", "Talker", "Turn", "Update"), "track.updates"),
     **dict.fromkeys(("locate_audio", "locate_file", "track_audio", "track_file"), "recordings"),
 }
 _PACKAGES = ("audio", "settings")

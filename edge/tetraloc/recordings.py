@@ -26,6 +26,7 @@ from tetraloc.track.updates import Update
 
 if TYPE_CHECKING:
     from tetraloc.survey.learned import Learned
+    from tetraloc.survey.places import Places
     from tetraloc.track.tracker import Tracker
 
 # No call has a default for it: with the wrong settings, the answers are wrong and look right.
@@ -59,17 +60,22 @@ def locate_audio(
 
 
 def track_file(
-    path: Path | str, settings: AnySettings, model: AnyModel = None, *, learned: "Learned | None" = None
+    path: Path | str,
+    settings: AnySettings,
+    model: AnyModel = None,
+    *,
+    learned: "Learned | None" = None,
+    places: "Places | None" = None,
 ) -> Iterator[Update]:
     """What the service would report: an update for each hop, then one more at the same `t`, which ends all turns."""
     settings = _loaded(settings)
-    yield from follow(_tracker(settings, model, learned), read_blocks(path, settings), path)
+    yield from follow(_tracker(settings, model, learned, places), read_blocks(path, settings), path)
 
 
 def track_audio(audio: ArrayLike, rate_hz: int, settings: AnySettings, model: AnyModel = None) -> Iterator[Update]:
     """As `track_file`, for (samples, channels) as a file or the card holds them."""
     settings = _loaded(settings)
-    yield from follow(_tracker(settings, model, None), blocks_of(audio, rate_hz, settings), IN_MEMORY)
+    yield from follow(_tracker(settings, model, None, None), blocks_of(audio, rate_hz, settings), IN_MEMORY)
 
 
 def _loaded(settings: AnySettings) -> Settings:
@@ -98,10 +104,10 @@ def _locate(
     _conclude(name, watch, verdict)
 
 
-def _tracker(settings: Settings, model: AnyModel, learned: "Learned | None") -> "Tracker":
+def _tracker(settings: Settings, model: AnyModel, learned: "Learned | None", places: "Places | None") -> "Tracker":
     from tetraloc.track.tracker import Tracker  # late, so that `locate` starts without it
 
-    return Tracker.from_settings(settings, model, learned)
+    return Tracker.from_settings(settings, model, learned, places)
 
 
 def follow(tracker: "Tracker", hops: Iterable[Floats], name: Path | str) -> Iterator[Update]:

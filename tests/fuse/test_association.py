@@ -164,3 +164,21 @@ def test_rubbish_from_one_node_costs_the_others_nothing(in_talker, in_message, t
         fused = room.tick()
         assert min(error_m(talker, ANNA_M) for talker in fused) < 0.1
         assert all(math.isfinite(talker.radius_m + sum(talker.spread_deg)) for talker in fused)
+
+
+def test_a_node_that_hears_the_talker_change_ends_the_turn_for_one_that_has_them_in_line():
+    room, turns = Room(), []
+    behind_m = np.add(ARRAYS_M["a"], 1.5 * np.subtract(ANNA_M, ARRAYS_M["a"]))
+    for hop in range(60):
+        room.say("a", *[ANNA_M][: hop < 50])
+        # It takes node b half a second to notice.
+        heard = report(ARRAYS_M["b"], ANNA_M) | {"seat": 1, "turn_s": 0.128 * (hop + 1)}
+        if hop >= 24:
+            heard = report(ARRAYS_M["b"], behind_m, 2, radius_m=0.3) | {"seat": 2, "turn_s": 0.128 * (hop - 19)}
+        room.nodes.hear("b", "talkers", talkers([heard][: hop < 50], room.now_s), room.now_s)
+        room.now_s += 0.128
+        turns += room.fuser.update(room.now_s, room.nodes.reports(room.now_s)).turns
+    first, *_, last = turns
+    assert first.id != last.id and None not in (first.seat, last.seat) and first.seat != last.seat
+    assert (first.end_s - 100, last.start_s - 100) == pytest.approx((20 * 0.128, 20 * 0.128), abs=0.2)
+    assert max(error_m(first, ANNA_M), error_m(last, behind_m)) < 0.3

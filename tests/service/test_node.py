@@ -10,7 +10,7 @@ from helpers.waiting import wait_for
 
 from tetraloc.errors import UserError
 from tetraloc.service.node import Node
-from tetraloc.settings import Settings
+from tetraloc.settings import NamedSeat, Settings
 
 
 @pytest.fixture
@@ -53,3 +53,17 @@ def test_borrowed_audio_is_the_cards_own_and_mute_refuses_it(node):
         node.borrow(5)
     wait_for(lambda: not node.snapshot()["talkers"])
     assert node.snapshot()["channels"] == []
+
+
+def test_a_save_of_names_keeps_the_card_and_the_seats_and_the_page_can_forget_one(node, settings):
+    (seat,) = wait_for(lambda: node.snapshot()["room"]["seats"], "a seat")
+    heard_s = node.snapshot()["survey"]["speech_s"]
+    named = NamedSeat(number=seat["number"], name="desk", position=[seat[axis] for axis in "xyz"])
+    node.apply(settings.model_copy(update={"seats": (named,)}))
+    assert [(each["name"], each["entry"]) for each in node.snapshot()["room"]["seats"]] == [("desk", 0)]
+    assert node.snapshot()["survey"]["speech_s"] >= heard_s > 0
+    assert [turn["seat"] for turn in node.recent_turns()] == [seat["number"]]
+    node.set_muted(True)
+    node.apply(settings)
+    node.forget_seat(seat["number"])
+    assert (node.snapshot()["room"]["seats"], node.recent_turns()) == ([], [])

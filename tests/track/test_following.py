@@ -149,3 +149,14 @@ def test_a_still_talker_is_looked_at_every_other_hop_and_a_second_is_found_a_hop
 def test_a_walker_is_looked_at_in_every_hop(play):
     updates = play(6, lambda t: [(np.array([1 + 0.8 * t, 1.5, 1.6]), 0.99)])
     assert play.script.looks >= len(updates) - 2
+
+
+@pytest.mark.parametrize(
+    "other_m", [[5.0, 3.5, 1.2], [5.0, 4.1, 1.2], [4.0, 3.0, 1.8]], ids=["near", "past the gate", "in line"]
+)
+def test_a_neighbour_who_takes_over_gets_an_id_and_a_turn_from_where_they_began(play, other_m):
+    updates = play(10, lambda t: [(ANNA_M if t < 4 else np.array(other_m), 0.99)][: t < 3.7 or 4 < t < 8])
+    first, second = (turn for update in updates for turn in update.turns)
+    assert (first.id, second.id) == (1, 2)
+    assert (first.end_s, second.start_s) == pytest.approx((3.8, 4), abs=0.35)
+    assert max(error_m(first, ANNA_M), error_m(second, other_m)) < 0.2

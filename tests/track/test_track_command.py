@@ -8,9 +8,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import soundfile
+from helpers import scene
 from helpers.node import TETRALOC
 from helpers.schemas import check_payload
 from helpers.speech import speech_from
+from helpers.television import programmes
 
 from tetraloc.settings import load
 
@@ -59,10 +61,32 @@ def test_people_get_a_row_for_each_turn_and_a_dead_channel_gets_none(tetraloc, t
     soundfile.write(dead := tmp_path / "dead.wav", soundfile.read(take[-1])[0] * [1, 1, 0, 1], 16000)
     soundfile.write(silent := tmp_path / "silent.wav", np.zeros((32000, 4)), 16000)
     result = tetraloc("track", *take, dead, silent)
-    _, heading, row = result.stdout.splitlines()
+    _, heading, row, _, _, seat_row = result.stdout.splitlines()
+    assert (seat_row.split()[:2], seat_row.split()[3]) == (["1", "1"], "100%")
     assert heading.split()[:4] == ["id", "start", "end", "x"] and row.endswith(ZONE)
     fault, notice = result.stderr.splitlines()
     assert result.returncode == 1 and "dead.wav" in fault and notice.endswith("silent.wav: no speech.")
+
+
+def test_rttm_and_the_timeline_name_the_seats_and_keep_two_files_of_one_name_apart(tetraloc, take, tmp_path):
+    take[1].write_text(f"{SETTINGS}seats = [{{number = 4, name = '{ZONE}', position = {list(TALKER_M)}}}]")
+    spaced = take[-1].rename(tmp_path / "my take.wav")
+    outputs = "--rttm", tmp_path / "who.rttm", "--timeline", tmp_path / "who.svg"
+    assert tetraloc("track", *outputs, *take[:2], spaced, spaced).stdout.count(ZONE) == 4
+    first, second = (line.split(" ") for line in (tmp_path / "who.rttm").read_text().splitlines())
+    assert (first[:3], second[1], len(first)) == (["SPEAKER", "my_take", "1"], "my_take~2", 10)
+    assert [float(field) for field in first[3:5]] == pytest.approx([0.3, 2.7], abs=0.5)
+    assert first[7].startswith("seat4__SUM")
+    assert ElementTree.parse(tmp_path / "who.svg").getroot().tag.endswith("svg")
+
+
+def test_it_says_when_it_hides_a_loudspeaker(tetraloc, tmp_path):
+    zone = "[[zones]]\nname = 'tv'\nazimuth = [0, 60]\nignore = 'Loudspeakers'"
+    (config := tmp_path / "room.toml").write_text(scene.SETTINGS + zone)
+    soundfile.write(path := tmp_path / "tv.wav", programmes()[: 12 * 16000], 16000)
+    result = tetraloc("track", "--json", "--config", config, path)
+    assert result.stderr.count("loudspeaker 1 at [4.") == 1
+    assert [1] in [json.loads(line)["hidden"] for line in result.stdout.splitlines()]
 
 
 @pytest.mark.parametrize("option", ["--csv", "--plot"])

@@ -1,5 +1,6 @@
 """The files that `track` and `survey` write besides their answer."""
 
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from tetraloc.errors import UserError
 
 if TYPE_CHECKING:
     from tetraloc.files.plan import Plan
+    from tetraloc.files.timeline import Timeline
     from tetraloc.settings import Settings
 
 PICTURES = [".png", ".svg", ".pdf"]
@@ -25,8 +27,19 @@ def check_outputs(**paths: Path | None) -> None:
 
 
 def plan_of(settings: "Settings") -> "Plan":
-    if not find_spec("matplotlib"):
-        raise UserError("--plot needs matplotlib. Install it with: pip install matplotlib")
+    _need_matplotlib("--plot")
     from tetraloc.files.plan import Plan
 
     return Plan(settings)
+
+
+def timeline_of(seat_names: Mapping[int, str]) -> "Timeline":
+    _need_matplotlib("--timeline")
+    from tetraloc.files.timeline import Timeline
+
+    return Timeline(seat_names)
+
+
+def _need_matplotlib(option: str) -> None:
+    if not find_spec("matplotlib"):
+        raise UserError(f"{option} needs matplotlib. Install it with: pip install matplotlib")

@@ -11,7 +11,7 @@ from tetraloc.errors import UserError
 
 
 class Draft:
-    """Write to `path`, and set `complete` before leaving the block. A draft that stays empty changes nothing."""
+    """Write to `path`, and set `complete` before leaving the block. One that is left empty changes nothing."""
 
     def __init__(self, target: Path, tell: Callable[[str], None]) -> None:
         self._name, self._target, self._tell = target, Path(os.path.realpath(target)), tell
@@ -33,7 +33,7 @@ class Draft:
     def __exit__(self, *_: object) -> None:
         if self.path == self._target:
             return
-        if not self.path.stat().st_size:
+        if not (self.complete or self.path.stat().st_size):
             self.path.unlink()
         elif self.complete:
             self.path.replace(self._target)

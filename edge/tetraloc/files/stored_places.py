@@ -8,10 +8,11 @@ from pydantic import Field
 
 from tetraloc.acoustics import Floats
 from tetraloc.files.stored_room import Part
-from tetraloc.survey.fingerprint import BANDS, BINS, PAIRS, Fingerprint
+from tetraloc.survey.fingerprint import BANDS, BINS, Fingerprint
 from tetraloc.survey.loudspeakers import CREDIT, Loudspeaker, Loudspeakers, Response
 from tetraloc.survey.places import Places
 from tetraloc.survey.seats import Seat, Seats
+from tetraloc.survey.spectrum import PAIRS
 
 _Triple = tuple[float, float, float]
 _Positive = Annotated[float, Field(gt=0)]

@@ -51,13 +51,17 @@ class _Talker(_Message):
     azimuth_deg: float = 0.0
     elevation_deg: float = 0.0
     distance_m: Metres | None = None
+    seat: int | None = None
+    turn_s: Annotated[float, Field(ge=0)] = 0.0
 
     def bearing(self, node: str, array_m: Size | None) -> Bearing:
         """The angles are seen from where the array now stands, so they follow a move before any `layout` does."""
         point_m, origin_m = np.array([self.x, self.y, self.z]), np.array(array_m or (0.0, 0.0, 0.0))
         if self.distance_m is not None:
             origin_m = point_m - self.distance_m * rotation_matrix(self.azimuth_deg, -self.elevation_deg, 0)[:, 0]
-        return Bearing(node, self.id, origin_m, point_m, self.radius_m, self.spread_deg, self.speaking)
+        return Bearing(
+            node, self.id, origin_m, point_m, self.radius_m, self.spread_deg, self.speaking, self.seat, self.turn_s
+        )
 
 
 class _Talkers(_Message):

@@ -31,6 +31,8 @@ class Bearing:
     radius_m: float
     spread_deg: tuple[float, float]
     speaking: bool
+    seat: int | None = None  # by the node's own numbers
+    turn_s: float = 0.0
 
     @cached_property
     def axes(self) -> Floats:

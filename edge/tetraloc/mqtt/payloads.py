@@ -47,6 +47,7 @@ def talker_json(talker: Talker) -> dict[str, Any]:
         "speaking": talker.speaking,
         "zones": list(talker.zones),
         "seat": talker.seat,
+        "turn_s": round(talker.turn_s, 3),
     }
 
 

@@ -1,6 +1,5 @@
 """Joins the parts. One thread does all the work, a task at a time; other threads post tasks to it."""
 
-import math
 import signal
 import time
 from collections.abc import Callable, Mapping
@@ -215,6 +214,7 @@ class Node:
             is_same_model and settings.audio == self.settings.audio and self._surveying.suits(settings, localizer.model)
         ):
             self._stop_hearing(CHANGED)
+            self._turns.erase()  # their axes may be other ones
         elif self._hearing:
             self._hearing.end_talkers()
         self._link.broker.close(for_good=settings.topic != self.settings.topic)
@@ -227,6 +227,7 @@ class Node:
 
     def _forget_room(self) -> None:
         self._stop_hearing(CHANGED)
+        self._turns.erase()
         self._surveying.forget_room(self._localizer.model)
         self._follow_mute()
 
@@ -247,7 +248,7 @@ class Node:
         self._mute.follow(self._link.broker.has_caught_up)
         if self._why_closed:
             self._stop_hearing(MUTED)
-            self._turns.forget(older_than_s=-math.inf)
+            self._turns.erase()
         else:
             self._start_hearing()
 
@@ -283,7 +284,7 @@ class Node:
     def _do_round(self) -> None:
         self._surveying.store()
         self._surveying.list_room()
-        self._turns.forget()
+        self._turns.forget_old()
         if self._hearing and self._tasks.empty():
             self._hearing.check_for_stall()
         self._mute.store_again()

@@ -22,8 +22,12 @@ class RecentTurns:
             self._turns.append((heard_s - update.t + turn.end_s, turn_json(turn, epoch_s)))
             self.changes += 1
 
-    def forget(self, older_than_s: float = KEPT_S) -> None:
-        while self._turns and time.monotonic() - self._turns[0][0] >= older_than_s:
+    def erase(self) -> None:
+        self.changes += bool(self._turns)
+        self._turns.clear()
+
+    def forget_old(self) -> None:
+        while self._turns and time.monotonic() - self._turns[0][0] >= KEPT_S:
             self._turns.popleft()
             self.changes += 1
 

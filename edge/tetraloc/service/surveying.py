@@ -16,7 +16,7 @@ from tetraloc.settings import Settings, Zone
 from tetraloc.survey import axes
 from tetraloc.survey.learned import Learned
 from tetraloc.survey.places import Places
-from tetraloc.survey.report import room_json
+from tetraloc.survey.report import progress_json, room_json
 from tetraloc.survey.review import Outcome, Review
 from tetraloc.survey.surveyor import Surveyor, can_learn
 
@@ -43,14 +43,7 @@ class Surveying:
     @property
     def progress(self) -> dict[str, Any] | None:
         surveyor = self.surveyor
-        return (
-            {
-                "speech_s": len(surveyor.windows) / 2,
-                "sure_surfaces": surveyor.learned.sure_surfaces if surveyor.learned else 0,
-            }
-            if surveyor
-            else None
-        )
+        return progress_json(surveyor.learned, surveyor.progress) if surveyor else None
 
     @property
     def fault(self) -> str | None:
@@ -182,7 +175,7 @@ class Surveying:
         has_moved = outcome.has_moved and outcome.learned is self.learned
         if has_moved and outcome.learned:
             log.warning("%s", outcome.learned.notice)
-            self.places.loudspeakers.void()
+            self.places.void()
             self._record_dependence()
         self.store(at_once=has_moved)
         self.list_room()

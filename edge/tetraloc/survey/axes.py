@@ -9,6 +9,7 @@ from tetraloc.acoustics import Floats
 from tetraloc.geometry import rotation_matrix
 from tetraloc.geometry.array import SAME_PLACE_M
 from tetraloc.geometry.installation import Pose
+from tetraloc.geometry.vectors import rounded
 from tetraloc.settings import NamedLoudspeaker, NamedSeat, Settings, Zone
 from tetraloc.settings.tables import PLACED_LISTS
 from tetraloc.survey.learned import Learned
@@ -111,18 +112,14 @@ def _table(placed: Placed, index: int) -> dict[str, Any]:
 
 def _moved(placed: Placed, change: Pose, array_m: Floats) -> dict[str, Any]:
     if not isinstance(placed, Zone):
-        return {"position": _rounded(change.of(np.array(placed.position)))}
+        return {"position": rounded(change.of(np.array(placed.position)))}
     moved: dict[str, Any] = {}
     if placed.corners:
-        moved["corners"] = [_rounded(change.of(np.array([*corner, array_m[2]]))[:2]) for corner in placed.corners]
+        moved["corners"] = [rounded(change.of(np.array([*corner, array_m[2]]))[:2]) for corner in placed.corners]
     if placed.azimuth and (placed.azimuth[1] - placed.azimuth[0]) % 360:
         x, y, _ = change.rotation @ np.transpose([rotation_matrix(each, 0, 0)[:, 0] for each in placed.azimuth])
-        bearings = _rounded(np.degrees(np.arctan2(y, x)), 1)
+        bearings = rounded(np.degrees(np.arctan2(y, x)), 1)
         moved["azimuth"] = bearings if np.linalg.det(change.rotation[:2, :2]) > 0 else bearings[::-1]
     if placed.height:
-        moved["height"] = sorted(_rounded(change.of(np.array([[*array_m[:2], z] for z in placed.height]))[:, 2]))
+        moved["height"] = sorted(rounded(change.of(np.array([[*array_m[:2], z] for z in placed.height]))[:, 2]))
     return moved
-
-
-def _rounded(values: Floats, digits: int = 3) -> list[float]:
-    return (values.astype(float).round(digits) + 0.0).tolist()

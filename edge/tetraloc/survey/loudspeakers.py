@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tetraloc.geometry.vectors import Vector, apart_deg
 from tetraloc.locate.evidence import Place
 from tetraloc.settings import NamedLoudspeaker
-from tetraloc.survey.fingerprint import Fingerprint, Frame
+from tetraloc.survey.fingerprint import Fingerprint
+from tetraloc.survey.spectrum import Frame
 
 MOST_LOUDSPEAKERS, MOST_RESPONSES, MOST_CANDIDATES = 8, 3, 12  # a stereo pair has a response for each balance
 SAME_BEARING_DEG, SAME_PLACE_M = 15.0, 0.6
@@ -17,6 +18,7 @@ MOST_IN_BACKGROUND = 0.62  # loudspeakers have up to 0.5, and people beside a fa
 LEAST_AGREEMENT = 0.005  # with less, the frames were mostly noise
 # The proof.
 SPAN_S, FRAMES, OCCASIONS, CREDIT = 60.0, 50, 3, 3
+IN_ZONE_CREDIT = 2
 APART_S = 1.2  # between occasions
 LEAST_CREDIT, MOST_CREDIT = -1, 6
 KEPT = 0.8  # of a fingerprint at each spell, so that it follows the room
@@ -44,7 +46,7 @@ class Spell:
     end_s: float
     direction: Vector  # in the array's own axes, which no survey changes
     place: Place
-    is_in_zone: bool  # for loudspeakers, where a first match is proof enough
+    is_vouched_for: bool  # by a zone for loudspeakers, so that a few seconds are proof enough
 
 
 @dataclass(eq=False)
@@ -116,6 +118,11 @@ class Loudspeakers:
             return True
         return self.now_s - max(each.last_s for each in near) > REST_S
 
+    def is_unknown(self, direction: Vector) -> bool:
+        """Nothing on that bearing is a known loudspeaker, or has moved like a head."""
+        near = (each for each in self._responses() if each.is_towards(direction))
+        return not any(self._owner_of(each) or each.credit < LEAST_CREDIT for each in near)
+
     def hear(self, spell: Spell) -> bool:
         """Whether it has just shown its source to be a loudspeaker."""
         fingerprint = Fingerprint.of(spell.frames)
@@ -125,13 +132,21 @@ class Loudspeakers:
         likenesses = {each: each.likeness(fingerprint, self.now_s) for each in near}
         best = max(near, key=lambda each: min(likenesses[each], SAME) + 1e-3 * each.credit, default=None)
         if best and likenesses[best] >= SAME:
-            if best.warmed.share_in_background(spell.frames, fingerprint) < MOST_IN_BACKGROUND:
-                best.confirm(spell, fingerprint)
-                return (best.is_proven or spell.is_in_zone) and self._adopt(best, spell.place)
-        elif not (best and likenesses[best] >= DOUBTFUL and best.credit > 0):
-            self._add_candidate(fingerprint, spell)
+            if best.warmed.share_in_background(spell.frames, fingerprint) > MOST_IN_BACKGROUND:
+                return False
+            best.confirm(spell, fingerprint)
+            is_enough = (
+                best.is_proven or self._owner_of(best) or (spell.is_vouched_for and best.credit >= IN_ZONE_CREDIT)
+            )
+            return bool(is_enough) and self._adopt(best, spell.place)
+        if not (best and likenesses[best] >= DOUBTFUL and best.credit > 0):
+            self._keep_candidate(
+                Response(
+                    fingerprint, spell.direction, frames=len(spell.frames), first_s=spell.start_s, last_s=spell.end_s
+                )
+            )
         for response, likeness in likenesses.items():
-            if likeness > RELATED and not (DOUBTFUL <= likeness < SAME and response.credit > 0):
+            if likeness > RELATED and not (DOUBTFUL <= likeness < SAME and self._is_trusted(response)):
                 self._doubt(response)
         return False
 
@@ -149,20 +164,22 @@ class Loudspeakers:
     def _responses(self) -> list[Response]:
         return [*(response for each in self.known for response in each.responses), *self._candidates]
 
-    def _add_candidate(self, fingerprint: Fingerprint, spell: Spell) -> None:
+    def _is_trusted(self, response: Response) -> bool:
+        """So that a spell which is only nearly the same is not held against it."""
+        return response.is_proven or (response.credit > 0 and not self._owner_of(response))
+
+    def _keep_candidate(self, response: Response) -> None:
         if len(self._candidates) >= MOST_CANDIDATES:  # a voice assistant that speaks seldom must outlast the people
-            self._candidates.remove(min(self._candidates, key=lambda each: (each.credit, each.last_s)))
-        new = Response(
-            fingerprint, spell.direction, first_s=spell.start_s, last_s=spell.end_s, frames=len(spell.frames)
-        )
-        self._candidates.append(new)
+            self._candidates.remove(min(self._candidates, key=lambda each: (max(each.credit, 0), each.last_s)))
+        self._candidates.append(response)
 
     def _doubt(self, response: Response) -> None:
         """A candidate stays, as a sign that its bearing is a seat. A loudspeaker that proves to be a person goes."""
         response.credit = max(response.credit - 1, LEAST_CREDIT - 1)
         owner = self._owner_of(response)
-        if owner and response.credit < LEAST_CREDIT:
+        if owner and response.credit < (LEAST_CREDIT if response.is_proven else 1):
             owner.responses.remove(response)
+            self._keep_candidate(replace(response, is_proven=False, credit=LEAST_CREDIT - 1))
             if not owner.responses:
                 self.known.remove(owner)
             self._list()

@@ -28,6 +28,11 @@ class Places:
         self.loudspeakers.set_rules(settings.loudspeakers, settings.room.hide_loudspeakers if hides is None else hides)
         return self
 
+    def void(self) -> None:
+        """For an array that has been moved. All stay where they are, and no longer sound as they did."""
+        self.seats.marks = {}
+        self.loudspeakers.void()
+
     def carried(self, change: Pose, turn: Floats | None) -> "Places":
         """In other axes. `turn` takes the array's own to their new ones, and is None if it now hears otherwise."""
 
@@ -53,7 +58,7 @@ class Places:
         seats = [
             {"number": seat.number, "name": named[seat.number].name if seat.number in named else None}
             | _xyz(seat.point_m)
-            | {"entry": entries.get(seat.number)}
+            | {"use_s": round(seat.use_s), "entry": entries.get(seat.number)}
             for seat in sorted(self.seats.known, key=lambda seat: seat.number)
         ]
         found = [asdict(each) | _xyz((each.x, each.y, each.z)) for each in loudspeakers.found]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol, Self
 
 from tetraloc.geometry.vectors import Vector
 from tetraloc.locate.evidence import Place
@@ -17,12 +17,28 @@ SWAY_M = (0.08, 0.05, 0.05)
 RADIUS_SHARE, SPREAD_SHARE = 0.5, 0.7  # a seat's errors repeat, so two visits differ by less than either is off
 DRIFT_M = 0.02  # in a turn: chairs are moved
 NEW_SEAT_COST = 4.0  # in nats
+HOPELESS_COST = 12.0
 NAMED_DOUBT_M = 0.15
-SAME_SEAT_COST = 1.0
+MARK_LASTS_S = 1800.0  # later, a mark that differs may only mean that the chair or the warmth has changed
+LEANS_M = 0.5  # and so it may for someone who is surely this near
 NEAR_M = 0.4
 
 
+class Mark(Protocol):
+    """What else tells one place from another: see `Signature`."""
+
+    def evidence(self, seat: Self) -> float:
+        """In nats, that it comes from the seat which has that mark."""
+
+    def after(self, seat: Self) -> Self:
+        """The seat's mark from now on."""
+
+
 class Heard(Protocol):
+    @property
+    def mark(self) -> Any: ...
+    @property
+    def is_seated(self) -> bool: ...
     @property
     def place(self) -> Place: ...
     @property
@@ -40,8 +56,10 @@ class Seat:
 class Visit:
     """Someone's place, with the axes along which its errors are independent."""
 
-    def __init__(self, heard: Heard) -> None:
-        place = heard.place
+    def __init__(self, heard: Heard, t: float = 0.0) -> None:
+        place, self.t = heard.place, t
+        self.mark: Mark | None = heard.mark
+        self.radius_m, self.is_seated = place.radius_m, heard.is_seated
         azimuth, elevation = math.radians(place.azimuth_deg), math.radians(place.elevation_deg)
         ca, sa, ce, se = math.cos(azimuth), math.sin(azimuth), math.cos(elevation), math.sin(elevation)
         self._axes = ((ce * ca, ce * sa, se), (-sa, ca, 0.0), (-se * ca, -se * sa, ce))
@@ -63,6 +81,13 @@ class Visit:
         parts = zip(offsets_m, self.doubts_m(offsets_m[0]), seat.doubt_m, strict=True)
         return sum(2.5 * math.log1p(off_m**2 / (4 * (ours**2 + theirs**2))) for off_m, ours, theirs in parts)
 
+    def evidence(self, seat: Seat, mark: Mark, marked_s: float) -> float:
+        if not self.mark:
+            return 0.0
+        may_differ = math.dist(self.point_m, seat.point_m) + self.radius_m + max(seat.doubt_m) < LEANS_M
+        may_differ = may_differ or not 0 <= self.t - marked_s < MARK_LASTS_S
+        return max(self.mark.evidence(mark), 0.0 if may_differ else -math.inf)
+
     def as_seat(self, number: int, use_s: float) -> Seat:
         along_m, level_m, upright_m = self.doubts_m()
         return Seat(number, self.point_m, (along_m, level_m, upright_m), use_s)
@@ -83,6 +108,7 @@ class Seats:
         self.known = tuple(known)  # another object after each change
         self.next_number = next_number
         self.named: dict[int, NamedSeat] = {}
+        self.marks: dict[int, tuple[Mark, float]] = {}  # with the time of each one's last turn
 
     def name(self, entries: Sequence[NamedSeat]) -> None:
         """A named seat is never forgotten. Its entry wins over what was learned of a seat of that number elsewhere."""
@@ -94,10 +120,17 @@ class Seats:
                 known[number] = Seat(number, entry.position, (2 * NAMED_DOUBT_M, NAMED_DOUBT_M, NAMED_DOUBT_M), 0.0)
         self.known, self.next_number = tuple(known.values()), max(self.next_number, max(known, default=0) + 1)
 
-    def find(self, visit: Visit, but: int | None = None) -> int | None:
-        costs = [(visit.cost(seat), seat.number) for seat in self.known if seat.number != but]
+    def find(self, visit: Visit, but: int | None = None, is_walking: bool = False) -> int | None:
+        """Someone who seems to walk is in a seat only if its mark says so."""
+        costs = [(self._cost(visit, seat), seat.number) for seat in self.known if seat.number != but]
         cost, number = min(costs, default=(math.inf, None))
-        return number if cost < NEW_SEAT_COST else None
+        return number if cost < (0 if is_walking else NEW_SEAT_COST) else None
+
+    def _cost(self, visit: Visit, seat: Seat) -> float:
+        cost = visit.cost(seat)
+        if cost < HOPELESS_COST and seat.number in self.marks:
+            return cost - visit.evidence(seat, *self.marks[seat.number])
+        return cost
 
     def put(self, visit: Visit, number: int | None = None) -> int:
         """A new seat, or one that is still on its first visit, goes where the visitor is."""
@@ -109,14 +142,19 @@ class Seats:
         self.known = (*others, visit.as_seat(number, 2 * LEAST_USE_S))
         return number
 
-    def use(self, number: int | None, visit: Visit | None, spoken_s: float) -> None:
-        """For each turn, at a seat or not. Its `visit`, if there is one, refines the seat."""
+    def use(self, number: int | None, visit: Visit, spoken_s: float, is_first: bool) -> None:
+        """For each turn, at a seat or not."""
         fade, kept = math.exp(-spoken_s / FADING_S), []
         for seat in self.known:
             use_s = min(seat.use_s * fade + spoken_s * (seat.number == number), MOST_USE_S)
             if use_s >= LEAST_USE_S or seat.number in self.named:
-                kept.append(replace(visit.refined(seat) if visit and seat.number == number else seat, use_s=use_s))
-        self.known = tuple(kept)
+                kept.append(
+                    replace(visit.refined(seat) if seat.number == number and not is_first else seat, use_s=use_s)
+                )
+        self.known, marks = tuple(kept), self.marks
+        if number is not None and visit.mark:
+            marks[number] = (visit.mark.after(marks[number][0]) if number in marks else visit.mark, visit.t)
+        self.marks = {seat.number: marks[seat.number] for seat in kept if seat.number in marks}
 
     def forget(self, number: int) -> None:
         self.known = tuple(seat for seat in self.known if seat.number != number or number in self.named)

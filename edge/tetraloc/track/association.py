@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tetraloc.geometry.vectors import Vector, apart_deg
 from tetraloc.locate.evidence import Peak
+from tetraloc.survey.signature import Signature
 from tetraloc.track.births import Births, weight_of
 from tetraloc.track.parameters import Parameters
 from tetraloc.track.talker_track import Track
@@ -17,6 +18,7 @@ Loose = list[tuple[Peak, float]]  # likely speech that is nobody's, with the evi
 class Newcomer(NamedTuple):
     peak: Peak
     since_s: float  # how long ago they began
+    signature: Signature | None = None
     follows: Track | None = None  # whose voice they were taken for meanwhile
 
 
@@ -49,11 +51,10 @@ class Association:
     def newcomer(self, loose: Loose) -> Newcomer | None:
         """A new talker, if there is one: the caller ranges their peak, and adds a track."""
         for track in self.tracks:
-            if handover := track.hand_over():
-                peak, since_s = handover
+            if (peak := track.peak) and peak.speech > 0.5 and (handover := track.hand_over()):
                 if apart_deg(track.direction, peak.direction.tolist()) < self._p.gate_deg or not self._make_room():
                     self.tracks.remove(track)  # or it would take the neighbour's peaks
-                return Newcomer(peak, since_s, track)
+                return Newcomer(peak, *handover, track)
         return next(filter(None, (self._born(peak, evidence) for peak, evidence in loose)), None)
 
     def _hand_out(self, peaks: Sequence[Peak]) -> Loose:
@@ -86,7 +87,9 @@ class Association:
     def _born(self, peak: Peak, evidence: float) -> Newcomer | None:
         p, direction = self._p, peak.direction.tolist()
         mover = next((track for track in self.tracks if self._may_have_gone(track, direction)), None)
-        needed = p.rival_evidence if any(track.silent_s < p.rival_s for track in self.tracks) else p.first_evidence
+        # A loudspeaker's echoes are known by their fingerprint, so it is no rival.
+        has_rival = any(track.silent_s < p.rival_s and not track.is_loudspeaker for track in self.tracks)
+        needed = p.rival_evidence if has_rival else p.first_evidence
         if evidence < (p.leap_evidence if mover else needed) or not (mover or self._make_room()):
             return None
         since_s = self._births.age_s(direction)

@@ -11,7 +11,7 @@ from tetraloc.geometry.zones import ZoneMap
 from tetraloc.locate.evidence import Place
 from tetraloc.settings import Zone
 from tetraloc.survey.loudspeakers import FoundLoudspeaker
-from tetraloc.survey.seats import Seats
+from tetraloc.survey.seats import Mark, Seats
 from tetraloc.track.seating import Seating
 from tetraloc.track.updates import Latest, Talker, Turn, Update
 
@@ -42,8 +42,10 @@ class Sighting:
     spread_deg: tuple[float, float]
     speaking: bool
     cloud: Callable[[], Floats]  # (n, 3) equally likely positions; asked for only if a zone needs them
-    since_s: float = 0.0  # in a talker's first sighting: how long they have been speaking already,
-    follows: Hashable = None  # and the key of the one whom they were taken for meanwhile
+    mark: Mark | None = None
+    is_seated: bool = False  # they surely keep their place, however much the estimate of it moves
+    since_s: float = 0.0  # as a turn begins: for how long they have been speaking already,
+    follows: Hashable = None  # and for a new talker, the key of the one whom they were taken for meanwhile
 
 
 @dataclass
@@ -63,6 +65,7 @@ class _Person:
 class Scene:
     def __init__(self, zones: Sequence[Zone], centre_m: Floats, first_id: int = 1, seats: Seats | None = None) -> None:
         self.next_id, self.seats = first_id, seats or Seats()
+        self._taken_back: list[Turn | None] = []
         self._latest: Latest | None = None
         self._zones = [zone for zone in zones if not zone.ignore]
         self._map = ZoneMap(self._zones, centre_m)
@@ -75,11 +78,10 @@ class Scene:
         if not sightings and not self._people:  # nearly always
             zones = {name: t < until_s for name, until_s in self._held_until_s.items()}
             return Update(t, (), (), zones, self._latest, hidden)
-        ended = [
-            _end_turn(self._people[sighting.follows], t - HOP_S - sighting.since_s)
-            for sighting in sightings
-            if sighting.follows in self._people and sighting.key not in self._people
-        ]
+        for sighting in sightings:
+            if sighting.follows is not None and sighting.key not in self._people:
+                self.take_back(sighting.follows, t - HOP_S - sighting.since_s)
+        ended, self._taken_back = self._taken_back, []
         before, self._people = self._people, {}
         ranked, is_contested = [], sum(sighting.speaking for sighting in sightings) > 1
         for sighting in sightings:
@@ -99,6 +101,11 @@ class Scene:
         zones = {name: name in occupied or t < until_s for name, until_s in self._held_until_s.items()}
         return Update(t, talkers, turns, zones, self._latest, hidden)
 
+    def take_back(self, key: Hashable, from_s: float) -> None:
+        """What that talker has seemed to say since then was someone else's. The next update has their turn."""
+        if key in self._people:
+            self._taken_back.append(_end_turn(self._people[key], from_s))
+
     def seat_of(self, key: Hashable) -> int | None:
         person = self._people.get(key)
         return person.seating.seat if person else None
@@ -116,6 +123,8 @@ class Scene:
     def _follow(self, person: _Person, sighting: Sighting, t: float) -> Talker:
         if sighting.speaking:
             person.seating.hear(sighting, t)
+            if person.began_s is None:
+                person.began_s, person.is_announced = max(t - HOP_S - sighting.since_s, person.spoke_s, 0.0), False
         if sighting.speaking and self._zones:
             if sighting is not person.weighed:
                 person.weighed, person.in_zones = sighting, self._map.hold(sighting.cloud()).mean(0).tolist()
@@ -128,12 +137,10 @@ class Scene:
             speaking=sighting.speaking,
             zones=tuple(zone.name for zone in zones),
             seat=person.seating.seat,
+            turn_s=0.0 if person.began_s is None else t - person.began_s,
         )
         person.activity += (sighting.speaking - person.activity) * HOP_S / ACTIVITY_S
         if sighting.speaking:
-            if person.began_s is None:
-                since_s = sighting.since_s if person.spoke_s == -math.inf else 0.0
-                person.began_s, person.is_announced = max(t - HOP_S - since_s, 0.0), False
             person.spoke_s = t
             person.spoken.append((t, sighting, talker))
             self._held_until_s.update({zone.name: t + zone.hold_s for zone in zones})

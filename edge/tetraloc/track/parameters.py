@@ -62,18 +62,26 @@ class Parameters:
     # A change of talker. These decide turns, so they were chosen on simulated meetings.
     fastest_m_s: float = 1.5  # in a pause; and a mouth may be
     lean_m: float = 0.5  # this much further
+    seated_below: float = 0.3  # the probability that they were walking lately
+    # By bearing.
     sway_m: float = 0.04  # a seated head, which with the next makes the least scatter about a seat
     sway_rad: float = 0.012
     seated_looks: float = 8  # at one bearing, before a peak can be said to stray from it
-    seated_below: float = 0.3  # the probability that they were walking lately
     stray_sigmas: float = 2.5
-    change_sigmas: float = 3.5  # of the strays' mean, after a pause,
-    unbroken_change_sigmas: float = 5.0  # and without one
+    change_looks: float = 3  # that stray to one place,
+    change_sigmas: float = 3.5  # which is this far off after a pause,
+    unbroken_change_sigmas: float = 5.0  # or this far without one
     sudden_share: float = 0.7  # of the way from the seat, that lies after the last peak at it
-    change_looks: float = 3
-    rangings_after_pause: float = 2  # a still talker's count goes back to this, so that the next is sooner
-    elsewhere_m: float = 0.45  # along the bearing
+    # By distance.
+    elsewhere_m: float = 0.45
     elsewhere_share: float = 0.6  # of a belief that must lie near its best distance, for that to count as sure
+    overlap_below: float = 0.1  # of the new one that lies near the old distance
+    # By room response.
+    signature_every_s: float = 0.7
+    least_frame_weight: float = 0.15
+    least_signature_weight: float = 1.0  # of someone who is not yet known to sit, for another voice to be a change
+    frames_alike: float = 0.1
+    seated_matches: float = 2
 
     # Ends. Credit is the evidence that a track is speech; with none left, it ends.
     first_credit: float = tuned(4.0, 2.0, 8.0)

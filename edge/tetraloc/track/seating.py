@@ -21,12 +21,12 @@ class Seating:
     def hear(self, heard: Heard, t: float) -> None:
         """In each hop that they speak in."""
         if t - self._asked_s >= ASK_EVERY_S:
-            self._ask(Visit(heard), t)
+            self._ask(Visit(heard, t), t)
 
     def end_turn(self, heard: Heard, t: float, spoken_s: float) -> int | None:
         """`heard` is how they last spoke, at `t`."""
-        self._ask(visit := Visit(heard), t)
-        self._seats.use(self.seat, None if self._own else visit, spoken_s)
+        self._ask(visit := Visit(heard, t), t)
+        self._seats.use(self.seat, visit, spoken_s, is_first=self._own is not None)
         self._own, self._asked_s = None, -math.inf
         return self.seat
 
@@ -34,9 +34,11 @@ class Seating:
         self._asked_s, seats = t, self._seats
         if not self._from:
             self._from, self._from_s = visit, t
+        elif visit.is_seated:
+            self._from, self._stepped_s, self._from_s = visit, -math.inf, min(self._from_s, t - SETTLES_S)
         elif math.hypot(*visit.offsets_m(self._from.point_m)[1:]) > LEFT_M:
             self._from, self._from_s, self._stepped_s = visit, t, t
-        self.seat = seats.find(visit, but=self._own) if t - self._stepped_s > WALKS_S else None
+        self.seat = seats.find(visit, self._own, is_walking=t - self._stepped_s < WALKS_S)
         if self.seat is None and t - self._from_s >= SETTLES_S:
             self.seat = self._own = seats.put(visit, self._own)
         elif self._own:

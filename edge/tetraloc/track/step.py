@@ -11,6 +11,7 @@ from tetraloc.geometry import Geometry
 from tetraloc.locate.evidence import Belief, Evidence, Peak
 from tetraloc.locate.posterior import RadiusLaw
 from tetraloc.settings import Zone
+from tetraloc.survey import signature
 from tetraloc.track.association import Association, Newcomer
 from tetraloc.track.events import Sighting
 from tetraloc.track.ignore import IgnoredZones
@@ -34,8 +35,10 @@ class Tracking:
         stage: Stage = nullcontext,
         sectors_from_m: Floats | None = None,
         screening: Screening | None = None,
+        span: Callable[[], Floats] | None = None,
     ) -> None:
-        """Without `screening`, a loudspeaker is a talker like any other."""
+        """Without `screening`, a loudspeaker is a talker like any other. `span` gives the newest audio."""
+        self._span, self._analyser = span, signature.analyser()
         self._parameters, self._zones, self._stage, self._screening = parameters, zones, stage, screening
         self._sectors_from_m = geometry.reported_centre_m if sectors_from_m is None else sectors_from_m
         self._shared = self._share(geometry, radius_law)
@@ -88,6 +91,7 @@ class Tracking:
         association = self._association
         with self._stage("tracking"):
             loose = association.hear(peaks)
+            self._take_signature()
             self._schedule.note(association.tracks, bool(loose))
             newcomer = association.newcomer(loose)
             due = None if newcomer else self._schedule.due(association.tracks)
@@ -95,10 +99,10 @@ class Tracking:
             with self._stage("echoes"):
                 belief = self.ranged = evidence.range(peak)
         with self._stage("tracking"):
-            if peak and due and (since_s := due.hear_range(belief, peak)) is not None:
+            if peak and due and (handover := due.hear_range(belief, peak)):
                 association.tracks.remove(due)
-                newcomer = Newcomer(peak, since_s, due)
-            born = newcomer and self._add(newcomer.peak, belief)
+                newcomer = Newcomer(peak, *handover, due)
+            born = newcomer and self._add(newcomer, belief)
             if self._screening:
                 for track in self._screening.hear(association.tracks, self.strongest):
                     self._take_over(track, evidence)
@@ -109,8 +113,16 @@ class Tracking:
                 for track in association.shown()
             ]
 
-    def _add(self, peak: Peak, belief: Belief) -> Track:
-        self._association.tracks.append(track := Track(peak, belief, self._shared))
+    def _take_signature(self) -> None:
+        """Only of someone who speaks alone: that of two at once would seem to be either's."""
+        speaking = [
+            track for track in self._association.tracks if track.peak and track.peak.speaking > track.peak.speech / 2
+        ]
+        if self._span and len(speaking) == 1 and speaking[0].wants_frame and not speaking[0].is_hidden:
+            speaking[0].hear_frame(signature.Signature.of(self._analyser.frame(self._span())))
+
+    def _add(self, newcomer: Newcomer, belief: Belief) -> Track:
+        self._association.tracks.append(track := Track(newcomer.peak, belief, self._shared, newcomer.signature))
         return track
 
     def _take_over(self, track: Track, evidence: Evidence) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from tetraloc.geometry.vectors import Vector, apart_deg
 from tetraloc.locate import posterior
 from tetraloc.locate.evidence import Belief, Peak, Place
 from tetraloc.locate.posterior import RadiusLaw
+from tetraloc.survey.signature import Signature
 from tetraloc.track.cloud import CLOUD_POINTS, standard_cloud
 from tetraloc.track.direction_filter import DirectionFilter
 from tetraloc.track.distance_filter import DistanceFilter
@@ -19,7 +21,7 @@ from tetraloc.track.events import Sighting
 from tetraloc.track.ignore import IgnoredZones
 from tetraloc.track.mouth_height import at_mouth_height
 from tetraloc.track.parameters import Parameters
-from tetraloc.track.talker_change import BearingChange, DistanceChange
+from tetraloc.track.talker_change import Handover, TalkerChange
 
 _QUANTILES = (np.arange(CLOUD_POINTS) + 0.5) / CLOUD_POINTS
 
@@ -36,7 +38,7 @@ class Shared:
 
 
 class Track:
-    def __init__(self, peak: Peak, belief: Belief, shared: Shared) -> None:
+    def __init__(self, peak: Peak, belief: Belief, shared: Shared, signature: Signature | None = None) -> None:
         self._shared, self._p = shared, shared.parameters
         self.bearing = DirectionFilter(peak, USUAL_DISTANCE_M, self._p.walks_at_first, self._p)
         self._distance = DistanceFilter(belief, peak, shared.geometry, self._p)
@@ -46,11 +48,10 @@ class Track:
         self.is_in_loudspeaker_zone = False
         self.is_loudspeaker = False  # its sound is a known loudspeaker's, or may yet prove to be
         self.seat: int | None = None  # the known seat that they speak from
-        self._bearing_change, self._distance_change = BearingChange(peak, self._p), DistanceChange(self._p)
-        self._unpaused_s = 0.0
+        self._change = TalkerChange(peak, self._p, signature)
         self.silent_s = self.unranged_s = self._restless = 0.0
         self.credit = self._spoken_credit = self._p.first_credit
-        self.still_rangings = 0.0
+        self.still_rangings = 0
         self._settle()
 
     @property
@@ -72,8 +73,7 @@ class Track:
     @property
     def is_still(self) -> bool:
         """They are not walking, and there is no sign that the voice has become a neighbour's."""
-        is_in_doubt = self._bearing_change.is_in_doubt or self._distance_change.is_in_doubt
-        return self.bearing.walking < self._p.steady_below and not is_in_doubt
+        return self.bearing.walking < self._p.steady_below and not self._change.is_in_doubt
 
     @property
     def _has_walked(self) -> bool:
@@ -89,64 +89,59 @@ class Track:
         self._restless = max(self._restless * self._p.restless_memory, self.bearing.walking if self.peak else 0.0)
         self.peak = None
         self.silent_s += HOP_S
-        self._age()
+        self.unranged_s += HOP_S
+        self._change.advance()
 
     def persist(self) -> None:
         """Through a hop that nobody looked at."""
         self.silent_s += HOP_S * bool(self.silent_s)
-        self._age()
-
-    def _age(self) -> None:
         self.unranged_s += HOP_S
-        self._unpaused_s += HOP_S
-        self._bearing_change.since_s += HOP_S
-        self._distance_change.since_s += HOP_S
+        self._change.advance()
 
     def hear(self, peak: Peak, weight: float) -> None:
         self.credit = min(self.credit + weight, self._p.most_credit)
         if peak.speech <= self._p.known_above:
             return
         self.peak, follows_pause = peak, self.silent_s > 1.5 * HOP_S
-        has_paused = follows_pause or self._unpaused_s < 2.5 * HOP_S
-        is_stray = self._bearing_change.is_stray(peak, self._distance_m, has_paused, self._has_walked)
+        is_stray = self._change.is_stray(peak, self._distance_m, follows_pause, self._has_walked)
         if not is_stray:
             self.bearing.hear(peak)
         if peak.speaking > peak.speech / 2 and not (is_stray and self.silent_s > self._p.listening_s):
             self.silent_s, self._spoken_credit = 0.0, self.credit
             if follows_pause:
-                self._unpaused_s = 0.0
-                self.still_rangings = min(self.still_rangings, self._p.rangings_after_pause)
+                self._change.resume()
 
-    def hand_over(self) -> tuple[Peak, float] | None:
-        """If the voice has become a neighbour's: their peak, and how long ago they began. This one falls silent."""
-        if not (self._bearing_change.has_changed and (peak := self.peak)):
-            return None
-        since_s = self._bearing_change.since_s
-        self._bearing_change.hand_over()
-        self.peak, self.silent_s = None, max(self.silent_s, since_s + 2 * HOP_S)
-        return peak, since_s
+    @property
+    def wants_frame(self) -> bool:
+        return self._change.wants_frame
+
+    def hear_frame(self, frame: Signature) -> None:
+        self._change.hear_frame(frame, self._has_walked)
+
+    def hand_over(self) -> Handover | None:
+        """If this hop's peak has proved to be a neighbour's, this one falls silent."""
+        if handover := self._change.hand_over():
+            self.peak, self.silent_s = None, max(self.silent_s, handover.since_s + 2 * HOP_S)
+        return handover
 
     def could_reach(self, direction: Vector) -> bool:
         """Whether they can have gone there since they were last heard. Someone who sat still has not."""
         way_m = math.dist(self.direction, direction) * self._distance_m
-        is_seated = self._bearing_change.is_seated and not self.is_unsettled
+        is_seated = self._change.bearing.is_seated and not self.is_unsettled
         return not is_seated and way_m < self._p.lean_m + self._p.fastest_m_s * self.silent_s
 
     def leap(self, peak: Peak) -> None:
         """Take up the bearing afresh from `peak`."""
         self.bearing = DirectionFilter(peak, self._distance_m, self._p.walks_after_leap, self._p)
-        self._bearing_change = BearingChange(peak, self._p)
+        self._change = TalkerChange(peak, self._p, self._change.response.signature)
         self.peak, self.silent_s, self.unranged_s = peak, 0.0, max(self.unranged_s, self._p.range_every_s)
 
-    def hear_range(self, belief: Belief, peak: Peak) -> float | None:
-        """If the voice has become that of a neighbour in line: how long ago they began."""
+    def hear_range(self, belief: Belief, peak: Peak) -> Handover | None:
+        """Returns a handover if the voice has become that of a neighbour in line."""
         if self._distance.geometry is not self._shared.geometry:
             self._distance = DistanceFilter(belief, peak, self._shared.geometry, self._p)
-        elif (
-            self._distance_change.has_changed(self._along, belief, min(self._unpaused_s, self.unranged_s))
-            and not self._has_walked
-        ):
-            return self._distance_change.since_s
+        elif handover := self._change.hear_range(self._along, belief, self.unranged_s, self._has_walked):
+            return handover
         else:
             self._distance.hear(belief, peak, self.unranged_s, self.bearing.walking)
         self._spread_rad = self._spread_rad + self._p.spread_gain * (peak.spread_rad - self._spread_rad)
@@ -168,7 +163,8 @@ class Track:
         moved_m[2] = 0
         strayed_m = p.walker_radius_m * walking * (1 + self.silent_s if self._restless > p.restless_above else 1)
         place = Place.of(geometry.fold(self._point_m + moved_m), math.hypot(self.radius_m, strayed_m), geometry)
-        return Sighting(self, place, self._spread_deg, self.silent_s <= HOP_S, lambda: self._cloud(moved_m))
+        speaking, response, cloud = self.silent_s <= HOP_S, self._change.response, partial(self._cloud, moved_m)
+        return Sighting(self, place, self._spread_deg, speaking, cloud, response.signature, response.is_seated)
 
     def _settle(self) -> None:
         """The dear sums, done only when the distance has news. In between, the result turns with the bearing."""
@@ -191,7 +187,7 @@ class Track:
         """`turn` takes the old room's axes to the new one's. The place stands until it is ranged afresh."""
         self._shared, self.unranged_s, self.still_rangings = shared, self._p.range_longest_wait_s, 0
         self.bearing.turn(turn)
-        self._bearing_change.turn(turn)
+        self._change.bearing.turn(turn)
         self._settled_direction, self._point_m = turn @ self._settled_direction, turn @ self._point_m
         self._belief = replace(self._belief, points_m=self._belief.points_m @ turn.T)
         self.echo_of = self.echo_of and (turn @ self.echo_of).tolist()

@@ -140,6 +140,7 @@ class Tracker:
             self._stage,
             self._sectors_from_m,
             self._screening,
+            lambda: self._listener.span(),
         )
 
     def _change_room(self, surveyor: Surveyor) -> None:

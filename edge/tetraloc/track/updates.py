@@ -13,6 +13,7 @@ class Talker(Place):
     speaking: bool
     zones: tuple[str, ...]
     seat: int | None = None
+    turn_s: float = 0.0  # for which their present turn has lasted
 
 
 @dataclass(frozen=True)

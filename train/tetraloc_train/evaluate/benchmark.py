@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import track
 
 from tetraloc.locate.model import Model
-from tetraloc_train.evaluate import calibration, evenings, figures, markdown, real, tracking
+from tetraloc_train.evaluate import calibration, evenings, figures, gatherings, markdown, real, tracking
 from tetraloc_train.evaluate.conditions import AWKWARD_ROWS, HOME_ROW, PAPER_ROWS, Condition, Trial
 from tetraloc_train.evaluate.rows import Contest, Row
 from tetraloc_train.simulate.corpus import Corpus
@@ -55,7 +55,7 @@ class Benchmark:
         return markdown.recorded(Row.score("ReSpeaker", contest, self.model))
 
     def write(self, page: Path, streams: bool) -> None:
-        """The figures go in `images` beside the page. `streams` adds tracking, the survey and calibration."""
+        """The figures go in `images` beside the page. `streams` adds tracking, the survey, seats and calibration."""
         images = page.parent / "images"
         images.mkdir(parents=True, exist_ok=True)
         *paper, homes = self.rows([*PAPER_ROWS, HOME_ROW])
@@ -77,5 +77,6 @@ class Benchmark:
         if streams:
             text += "\n" + tracking.section(self.model, self.corpus, max(2, self.windows // 2))
             text += "\n" + evenings.section(self.model, self.corpus, max(1, self.windows // 16), self.measured)
+            text += "\n" + gatherings.section(self.model, self.corpus, max(1, self.windows // 25), self.measured)
             text += "\n" + calibration.section(self.corpus, self.model, max(2, self.windows // 4))
         page.write_text(text, encoding="utf-8")

@@ -72,7 +72,7 @@ def section(model: Model, corpus: Corpus, homes: int = 100, split: int = BENCHMA
                 shown.append([_shown(case, updates), _shown(case, follow(model, first, [television(case)]))])
             elif stream is TWO_ARRAYS:
                 alone.add(case, updates)
-                updates = fuse(case, [updates, follow(model, case.recordings[1])], zones)
+                updates = fuse(case.recordings, [updates, follow(model, case.recordings[1])], zones)
                 two_arrays.add(case, updates, zones)
             scores[stream].add(case, updates)
             if stream in untold:
@@ -115,14 +115,16 @@ place of {person_before:.1%}.
 """
 
 
-def fuse(case: Conversation, nodes: Sequence[Sequence[Update]], zones: Sequence[Zone] = ()) -> list[Update]:
+def fuse(
+    recordings: Sequence[Recording], nodes: Sequence[Sequence[Update]], zones: Sequence[Zone] = ()
+) -> list[Update]:
     """As `tetraloc fuse` does it, from the messages that the nodes would publish."""
     heard_nodes = Nodes(names := [str(index) for index in range(len(nodes))])
-    for name, recording in zip(names, case.recordings, strict=True):
+    for name, recording in zip(names, recordings, strict=True):
         layout = {"room": _room_m(recording).tolist(), "position": recording.geometry.centre_m.tolist()}
         heard_nodes.hear(name, "layout", encode(layout).encode(), 0.0)
         heard_nodes.hear(name, "availability", b"online", 0.0)
-    fuser, fused = Fuser(zones, case.recordings[0].geometry.centre_m, _room_m(case.recordings[0])), []
+    fuser, fused = Fuser(zones, recordings[0].geometry.centre_m, _room_m(recordings[0])), []
     for updates in zip(*nodes, strict=True):
         t = updates[0].t
         for name, update in zip(names, updates, strict=True):
@@ -162,17 +164,17 @@ def _shown(case: Conversation, updates: Sequence[Update]) -> Floats:
 
 
 def _row(case: str, scores: Scores, targets: Targets) -> list[object]:
-    false = _beside(np.mean(scores.false), ".1%", targets.false)
+    false = beside(np.mean(scores.false), ".1%", targets.false)
     if not scores.found:
         return [case, len(scores.ids), "", "", "", "", false, ""]
     errors_m = scores.errors_m or [np.nan]
-    errors = [_beside(np.mean(errors_m), ".2f", targets.error_m), f"{np.median(errors_m):.2f}"]
+    errors = [beside(np.mean(errors_m), ".2f", targets.error_m), f"{np.median(errors_m):.2f}"]
     coverage = ", ".join(f"{share:.0%}" for share in scores.coverage())
-    tracked = _beside(np.mean(scores.found), ".0%", targets.tracked, at_least=True)
+    tracked = beside(np.mean(scores.found), ".0%", targets.tracked, at_least=True)
     return [case, len(scores.ids), *errors, coverage, tracked, false, f"{np.mean(scores.high or [False]):.1%}"]
 
 
-def _beside(value: np.floating, form: str, target: float | None, at_least: bool = False) -> str:
+def beside(value: np.floating, form: str, target: float | None, at_least: bool = False) -> str:
     if target is None:
         return f"{value:{form}}"
     is_met = value >= target if at_least else value <= target

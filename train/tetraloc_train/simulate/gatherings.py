@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -11,7 +11,7 @@ from tetraloc.acoustics import RATE_HZ, Floats
 from tetraloc.geometry import angle_deg, rotation_matrix, unit
 from tetraloc_train.simulate import homes, sounds
 from tetraloc_train.simulate.conversations import APART_DEG, ARRAYS_APART_M, NEAREST_M, Recording
-from tetraloc_train.simulate.corpus import Corpus
+from tetraloc_train.simulate.corpus import SILENT_BELOW, Corpus
 from tetraloc_train.simulate.evenings import (
     STRAY_M,
     STRIDE_SAMPLES,
@@ -34,6 +34,7 @@ LEARNING_S, SCORED_S, VISIT_S, VISITS = 120.0, 30.0, 4.0, 3
 NEXT_DAY_S = 5400.0  # of warming: 3 C
 BED_M, TURN_DEG_PER_M = (0.6, 0.8), 500.0  # a head that strays by 1 cm turns by 5 degrees
 COMMAND_S, ZONES_APART_M = 2.0, 2.2
+PAUSE_FROM_S = 0.5
 TAIL_AFTER_M = 0.7  # of path, after the direct sound: see `TrueScene.paths`
 _SPARE_SAMPLES = 5 * STRIDE_SAMPLES  # for the sound of the last spell to die away
 
@@ -44,12 +45,14 @@ class Spell:
     start_s: float
     end_s: float
     mouth_m: Floats
+    voiced: tuple[tuple[float, float], ...] = ()  # the start and end of each stretch between its pauses
 
 
 @dataclass(frozen=True)
 class Gathering:
     recordings: tuple[Recording, ...]  # one for each array
     spells: tuple[Spell, ...]
+    loudspeakers_m: Floats = field(default_factory=lambda: np.empty((0, 3)))
 
 
 class _Mix:
@@ -74,7 +77,7 @@ class _Mix:
         heads = swaying(self._rng, seat.source, count, *sway)
         for scene, heard in zip(self._scenes, self._heard, strict=True):
             add_voice(heard[round(start_s * RATE_HZ) :], _responses(scene, seat, heads, self.warmer_s + start_s), voice)
-        self.note(label, seat, start_s, seconds)
+        self._spells.append(Spell(label, start_s, start_s + seconds, seat.source.position_m, _voiced(voice, start_s)))
 
     def play(self, seat: Seat, start_s: float, sound: Floats) -> None:
         """A loudspeaker."""
@@ -95,6 +98,15 @@ class _Mix:
             for scene, heard in zip(self._scenes, self._heard, strict=True)
         )
         return Gathering(tuple(recordings), tuple(self._spells))
+
+
+def _voiced(voice: Floats, start_s: float) -> tuple[tuple[float, float], ...]:
+    """As a person would mark them: only a silence of PAUSE_FROM_S or more divides speech."""
+    step = RATE_HZ // 50
+    powers = (voice[: len(voice) // step * step].reshape(-1, step) ** 2).mean(1)
+    loud_s = start_s + np.flatnonzero(powers > SILENT_BELOW * powers.max()) * step / RATE_HZ
+    stretches = np.split(loud_s, np.flatnonzero(np.diff(loud_s) > PAUSE_FROM_S) + 1)
+    return tuple((float(each[0]), float(each[-1]) + step / RATE_HZ) for each in stretches)
 
 
 def _responses(scene: TrueScene, seat: Seat, heads: Sequence[Source], warming_s: float) -> Iterator[Floats]:
@@ -177,7 +189,7 @@ def television(rng: Generator, corpus: Corpus, is_stereo: bool) -> Gathering:
 
     now_s = 0.5
     for label, until_s in (("learning", LEARNING_S), ("television", LEARNING_S + SCORED_S)):
-        for start_s, seconds in _spells(rng, now_s, until_s):
+        for start_s, seconds in programmes(rng, now_s, until_s):
             now_s = programme(label, start_s, seconds) + PAUSE_S[0]
     for _ in range(VISITS):
         now_s = programme("between", visit("in line", in_line, now_s) + 1, 2) + rng.uniform(0.3, 4)
@@ -185,9 +197,9 @@ def television(rng: Generator, corpus: Corpus, is_stereo: bool) -> Gathering:
         programme("between", now_s, VISIT_S + 2)
         now_s = visit(label, seat, now_s + 2)
     mix.warmer_s = NEXT_DAY_S
-    for start_s, seconds in _spells(rng, now_s + 5, now_s + 5 + SCORED_S / 2):
+    for start_s, seconds in programmes(rng, now_s + 5, now_s + 5 + SCORED_S / 2):
         programme("warmer", start_s, seconds)
-    return mix.gathering()
+    return replace(mix.gathering(), loudspeakers_m=np.array([speaker.source.position_m for speaker in speakers]))
 
 
 def _television_room(rng: Generator, is_stereo: bool) -> tuple[TrueScene, list[Seat], Seat, Seat]:
@@ -217,7 +229,7 @@ def _background(rng: Generator, corpus: Corpus, samples: int) -> Floats:
     return np.concatenate([clip / (clip.std() + 1e-9) for clip in clips])[:samples]
 
 
-def _spells(rng: Generator, start_s: float, until_s: float) -> Iterator[tuple[float, float]]:
+def programmes(rng: Generator, start_s: float, until_s: float) -> Iterator[tuple[float, float]]:
     """The start and the length of each."""
     while start_s < until_s - 1:
         yield start_s, (seconds := min(rng.uniform(*PROGRAMME_S), until_s - start_s))
@@ -230,7 +242,7 @@ def in_bed(rng: Generator, corpus: Corpus, stray_m: float, beside_noise: bool = 
     bed = _seat(rng, scene.place(rng, BED_M, (NEAREST_M, np.inf), 0.3), homes.any_facing(rng) + np.array([0, 0, 1]))
     mix = _Mix(rng, corpus, [scene], LEARNING_S + SCORED_S)
     for label, start_s, until_s in (("learning", 0.5, LEARNING_S - 1), ("in bed", LEARNING_S, LEARNING_S + SCORED_S)):
-        for spell in _spells(rng, start_s, until_s):
+        for spell in programmes(rng, start_s, until_s):
             mix.say(label, bed, *spell, stray_m=stray_m)
     if beside_noise:
         appliance, samples = Seat.any_in(rng, scene), round((LEARNING_S + SCORED_S) * RATE_HZ)
