@@ -1,4 +1,4 @@
-"""Which channel order stands a solid array upright. The survey seeks only level rooms, so this must come first."""
+"""Which channel order stands a solid array upright. The survey can tell only from talkers who are spread all round."""
 
 import numpy as np
 

@@ -22,7 +22,7 @@ export function zoneState({ name, ignore }) {
 }
 
 function placeOf({ zones, seat }) {
-  const found = known.room.seats.find(({ number }) => number === seat);
+  const found = foundPlaces().seats.find(({ number }) => number === seat);
   return found?.name ?? zones[0] ?? (found && seatName(found));
 }
 

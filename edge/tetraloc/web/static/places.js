@@ -94,7 +94,7 @@ function loudspeakerState({ hidden, number, entry }) {
 }
 
 function showLists() {
-  const { seats, loudspeakers } = known.room;
+  const { seats, loudspeakers } = foundPlaces();
   const zones = known.file.values.zones.map((zone) => ({ name: zone.name, detail: zoneState(zone), entry: zone.name }));
   showList($("#zone-list"), zones, (name) => editEntry("zones", { name }));
   const found = [

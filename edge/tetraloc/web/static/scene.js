@@ -3,6 +3,7 @@
 import { stored } from "./forms.js";
 import { known } from "./node.js";
 
+const SEAT_USE_S = 10; // of speech. The walk round the room leaves a seat at each stop
 const UPRIGHT_COSINE = Math.cos((15 * Math.PI) / 180);
 
 export const isPoint = (value, length) => value?.length === length && value.every(Number.isFinite);
@@ -76,7 +77,10 @@ export function liveScene({ withGuesses = false } = {}) {
   return { ...scene, box, typed: scene.box };
 }
 
-export const foundPlaces = () => ({ seats: known.room.seats, loudspeakers: known.room.loudspeakers });
+export function foundPlaces() {
+  const { seats, loudspeakers } = known.room;
+  return { seats: seats.filter((seat) => seat.name || seat.use_s >= SEAT_USE_S), loudspeakers };
+}
 
 /** Whether the echoes have borne the room out. Saving a surveyed room starts their count afresh. */
 export function isRoomHeard() {

@@ -1,4 +1,4 @@
-// Swapped cables make a tetrahedron sound as if it lay on its side, and the survey would find a wrong room round it.
+// Swapped cables make a tetrahedron sound as if it lay on its side. One sound from above settles that at once.
 
 import { act, go, saved } from "./actions.js";
 import { call } from "./api.js";
