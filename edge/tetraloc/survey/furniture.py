@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tetraloc.acoustics import Floats
-from tetraloc.geometry.room import Reflector
+from tetraloc.geometry.room import NORMALS, Reflector
 from tetraloc.survey.box import BOUNCES, CEILING, FAR_M, FLOOR, WORTH, Box, by_phrase, mouths_in
 from tetraloc.survey.planes import HEADINGS_DEG, TURNING_MOUTHS, WALLS_M, mirrors_in, upright_plane
 from tetraloc.survey.refine import LOWEST_ARRAY_M, Sweep, sweep
@@ -23,11 +23,11 @@ MOST_PANELS = 2
 def furniture_in(tables: EchoTables, box: Box) -> tuple[Reflector, ...]:
     """From the array's centre, in the room's axes. It spoils the tables for any further fit."""
     mouths_m, shares = mouths_in(tables, box, TURNING_MOUTHS)
-    table = tuple(_table(tables, box, mouths_m, shares))
+    table = _table(tables, box, mouths_m, shares)
     # Or a wall's echoes, from a few places, pass for a panel at a slant to it.
     likeliest_m = np.take_along_axis(mouths_m, shares.argmax(1)[:, None, None], 1)
     tables.erase(box.mirrors(BOUNCES < 3), likeliest_m)
-    return (*table, *_panels(tables, box, likeliest_m, np.ones(likeliest_m.shape[:2])))
+    return tuple(filter(None, [table, *_panels(tables, box, likeliest_m)]))
 
 
 def on_a_table(tables: EchoTables, box: Box) -> Box | None:
@@ -47,11 +47,11 @@ def on_a_table(tables: EchoTables, box: Box) -> Box | None:
     return upright if gain > FLOOR_NATS * tables.weights.sum() or box.size_m[2] < LOWEST_CEILING_M else None
 
 
-def _table(tables: EchoTables, box: Box, mouths_m: Floats, shares: Floats) -> Iterator[Reflector]:
+def _table(tables: EchoTables, box: Box, mouths_m: Floats, shares: Floats) -> Reflector | None:
     """By what comes down from the ceiling, which is steep enough to meet a small top, and by the direct sound."""
     below_m = TABLES_M[box.distances_m[FLOOR] - LOWEST_TABLE_M > TABLES_M]
     if not len(below_m):
-        return
+        return None
     up = box.rotation[2]
     once = mirrors_in(-up, below_m)
     twice = once @ mirrors_in(up, box.distances_m[[CEILING]])
@@ -59,11 +59,13 @@ def _table(tables: EchoTables, box: Box, mouths_m: Floats, shares: Floats) -> It
     odds = np.exp(steep + WORTH[2] * direct - LUCK * (1 + WORTH[2] ** 2))
     odds[mouths_m @ up < -below_m[:, None, None]] = 1
     phrases = np.log(np.einsum("dpn,pn->dp", odds, shares))
-    if (tops := Sweep(tables, below_m, phrases)).best_m > below_m[0]:
-        yield from _if_sure("table", np.array([0.0, 0, -1]), tops, TABLE_NATS)
+    tops = Sweep(tables, below_m, phrases)
+    return _if_sure("table", NORMALS[FLOOR], tops, TABLE_NATS) if tops.best_m > below_m[0] else None
 
 
-def _panels(tables: EchoTables, box: Box, mouths_m: Floats, shares: Floats) -> Iterator[Reflector]:
+def _panels(tables: EchoTables, box: Box, mouths_m: Floats) -> Iterator[Reflector]:
+    """For one mouth of each phrase."""
+    shares = np.ones(mouths_m.shape[:2])
     normals = np.stack([np.cos(np.radians(HEADINGS_DEG)), np.sin(np.radians(HEADINGS_DEG)), 0 * HEADINGS_DEG], 1)
     # People may sit behind a panel, and then it says nothing.
     phrases = np.array([upright_plane(tables, box, each @ box.rotation, mouths_m, shares, 1) for each in normals])
@@ -78,16 +80,15 @@ def _panels(tables: EchoTables, box: Box, mouths_m: Floats, shares: Floats) -> I
         near = np.isfinite(leads[heading]) & (np.abs(WALLS_M - WALLS_M[distance]) < SAME_PLANE_M)
         if not near.any():
             return
-        found = list(
-            _if_sure("panel", normals[heading], Sweep(tables, WALLS_M[near], phrases[heading, near]), PANEL_NATS)
-        )
-        if not found:
+        distances = Sweep(tables, WALLS_M[near], phrases[heading, near])
+        if not (panel := _if_sure("panel", normals[heading], distances, PANEL_NATS)):
             return
-        known += found
-        yield from found
+        known.append(panel)
+        yield panel
 
 
-def _if_sure(kind: str, normal: Floats, swept: Sweep, least_nats: float) -> Iterator[Reflector]:
+def _if_sure(kind: str, normal: Floats, swept: Sweep, least_nats: float) -> Reflector | None:
     swept = swept.from_best()
-    if swept.tables.without_best_place(swept.phrases[0]) > least_nats and swept.doubt_m is not None:
-        yield Reflector(kind, normal, float(swept.distances_m[0]), swept.doubt_m)
+    if swept.doubt_m is None or swept.tables.without_best_place(swept.phrases[0]) <= least_nats:
+        return None
+    return Reflector(kind, normal, float(swept.distances_m[0]), swept.doubt_m)

@@ -111,6 +111,5 @@ class Learned:
         slips_m = (self.box.distances_m - anchor.distances_m)[is_sure].clip(-2 * POOR_TAPE_M, 2 * POOR_TAPE_M)
         tape_m = math.sqrt(np.mean(np.square([*slips_m, USUAL_TAPE_M, USUAL_TAPE_M])))
         corner_m = np.where(is_sure[::2], doubts_m[::2], tape_m / np.sqrt(1 + is_sure[1::2]))
-        return max(range_doubt * min(tape_m / POOR_TAPE_M, 1), LEAST_RANGE_DOUBT), SIGMAS_IN_RADIUS * math.hypot(
-            *corner_m
-        )
+        range_doubt = max(range_doubt * min(tape_m / POOR_TAPE_M, 1), LEAST_RANGE_DOUBT)
+        return range_doubt, SIGMAS_IN_RADIUS * math.hypot(*corner_m)

@@ -98,10 +98,10 @@ def _judged(tables: EchoTables, found: Box, known: Box, still: Floats, array: Ar
         return Verdict(lead)
     fit = Fit.of(tables, refine(tables, found))
     verdict = _decided(lead, fit.where_sure(found), known, array)
-    is_odd = verdict.is_decided and (
-        np.linalg.norm(verdict.moves[0].shift_m) > FAR_MOVE_M or min(known.size_m) < SIDES_M[0]
-    )
-    if is_odd and not fit.is_convincing and best(tables, [fit.box, other := search(tables)])[0] is other:
+    if not verdict.is_decided or fit.is_convincing:
+        return verdict
+    is_odd = np.linalg.norm(verdict.moves[0].shift_m) > FAR_MOVE_M or min(known.size_m) < SIDES_M[0]
+    if is_odd and best(tables, [fit.box, other := search(tables)])[0] is other:  # the typed room may be absurd
         free = Fit.of(tables, other.nearest_to(found))
         return _decided(lead, free.where_sure(found), known, array) if free.is_convincing else verdict
     return verdict
@@ -118,11 +118,10 @@ def _decided(lead: float, fit: Fit, known: Box, array: Array) -> Verdict:
     is_askew = not is_parallel.any(1).all() or box.rotation[2] @ known.rotation[2] < 0.9
     witnesses = 1 if (is_askew or first.is_swapped) and lead > 1.5 * DECISIVE else WITNESSES
     # Single surfaces fit a room of any size. Only two that face each other vouch for it, and walls for a long way.
-    is_vouched = (is_sure.reshape(3, 2).all(1) & ~first.is_resized)[: 3 - (np.linalg.norm(first.shift_m) > FAR_MOVE_M)]
-    is_evident = (is_sure & is_new).sum() >= witnesses and (
-        is_vouched.any() or (is_askew and not first.is_resized.any())
-    )
-    is_decided = bool(lead > DECISIVE and is_evident)
+    pairs = is_sure.reshape(3, 2).all(1) & ~first.is_resized
+    is_vouched = (pairs[:2] if np.linalg.norm(first.shift_m) > FAR_MOVE_M else pairs).any()
+    is_vouched |= is_askew and not first.is_resized.any()
+    is_decided = bool(lead > DECISIVE and (is_sure & is_new).sum() >= witnesses and is_vouched)
     return Verdict(lead, (first, second) if second.cost < first.cost + AS_LIKELY else (first,), is_decided)
 
 
@@ -198,9 +197,8 @@ def _described(fit: Fit, known: Box, array: Array) -> Move:
                 ways["given its channels in another order"] = ROTATED_ORDER if _is_rotation(order) else OTHER_ORDER
         if turned_deg < np.inf:
             is_upright = box.rotation[2] @ known.rotation[2] > 0.9
-            ways[f"turned by {5 * round(turned_deg / 5)} degrees"] = (
-                TURNED + PER_DEG * turned_deg if is_upright else MIRRORED
-            )
+            words = f"turned by {5 * round(turned_deg / 5)} degrees"
+            ways[words] = TURNED + PER_DEG * turned_deg if is_upright else MIRRORED
         ways = ways or {"set up as its mirror image": MIRRORED}
         cost += min(ways.values())
         changes.append(", or ".join(sorted(ways, key=ways.__getitem__)))

@@ -51,9 +51,8 @@ class Progress:
             unsure = [wall for wall in walls if wall.doubt_m is None and wall.offset_m > 2 * BEFORE_WALL_M]
             if unsure and learned.is_usable:  # a wall's echo is loudest, against the voice, from just before it
                 wall, middle_m = max(unsure, key=lambda each: each.offset_m), room.middle_m * [1, 1, 0]
-                return (
-                    middle_m + wall.normal * (wall.offset_m - BEFORE_WALL_M - wall.normal @ middle_m)
-                ) @ rotation, True
+                outwards_m = wall.offset_m - BEFORE_WALL_M - wall.normal @ middle_m
+                return (middle_m + wall.normal * outwards_m) @ rotation, True
             is_inside = room.clearances_m(spots_m)[0] > 0
             spots_m = spots_m[is_inside] if is_inside.any() else spots_m
         heard = self.places @ rotation.T * [1, 1, 0]

@@ -9,7 +9,7 @@ LEAST_USUAL_NATS = 3.0
 SUSPECT_SHARE = 0.6
 # Shortfalls, in units of the usual evidence. Some seats are heard badly, so one alone raises no alarm.
 FIRST_ALARM, MOST_FROM_A_PLACE = 2.0, 1.6
-WARIER, RANGINGS_AN_ALARM = 1.25, 2000  # the threshold settles where false alarms are so rare
+WARIER, RANGINGS_AN_ALARM = 1.25, 6000  # the threshold settles where false alarms are so rare
 
 
 class Sentinel:
@@ -29,12 +29,11 @@ class Sentinel:
         if not (self._last and is_same_place(echoes.peak.direction, self._last.peak.direction)):
             self._before_this_place = self._shortfall
         self._last, self._rangings = echoes, self._rangings + 1
+        heard = max(echoes.wall_evidence, 0)
         if self._rangings > FEWEST_RANGINGS:
-            shortfall = (
-                self._shortfall + SUSPECT_SHARE - max(echoes.wall_evidence, 0) / max(self._usual, LEAST_USUAL_NATS)
-            )
+            shortfall = self._shortfall + SUSPECT_SHARE - heard / max(self._usual, LEAST_USUAL_NATS)
             self._shortfall = min(max(shortfall, 0), self._before_this_place + MOST_FROM_A_PLACE)
-        self._usual += (max(echoes.wall_evidence, 0) - self._usual) / min(self._rangings, USUAL_RANGINGS)
+        self._usual += (heard - self._usual) / min(self._rangings, USUAL_RANGINGS)
         self._threshold = max(self._threshold / WARIER ** (1 / RANGINGS_AN_ALARM), FIRST_ALARM)
         if self._shortfall < self._threshold:
             return False

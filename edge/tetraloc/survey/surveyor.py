@@ -1,6 +1,7 @@
 """Gathers windows of speech, and decides when they are worth a review. The reviews are dear, so they grow rare."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -22,7 +23,8 @@ SPEECH_ABOVE = 0.75
 MOST_WINDOWS, MOST_AT_A_PLACE = 240, 36  # that are kept
 GROWTH, SLOW_GROWTH = 1.5, 2.2  # a room is reviewed again when so much more has been heard. Slow once all is sure
 NEWS = 1.2  # and fitted again if so many more windows are kept, which takes new places
-LONGEST_WAIT, SETTLED_WAIT = 4000, 40_000  # windows between checks for a move, and between fits of a settled room
+LONGEST_WAIT, SUSPECTING_WAIT = 10_000, 150  # windows between checks for a move; and while one is suspected
+SETTLED_WAIT = 50_000  # between fits of a settled room
 MOST_UNCHECKED = 2 * RECENT
 SECOND_LOOKS = 4  # in a row, at a doubt that does not clear up
 
@@ -137,10 +139,8 @@ class Surveyor:
     def _usually_due(self) -> int:
         """At the next fit, or for a check if that is not ahead."""
         due = max(round(self._growth * self._fitted_at), RECENT)
-        return min(
-            due if due > self._reviewed_at else round(self._growth * self._reviewed_at),
-            self._reviewed_at + LONGEST_WAIT,
-        )
+        due = due if due > self._reviewed_at else round(self._growth * self._reviewed_at)
+        return min(due, self._reviewed_at + (SUSPECTING_WAIT if self.learned and self.learned.rivals else LONGEST_WAIT))
 
     @property
     def _is_worth_refitting(self) -> bool:
@@ -163,6 +163,5 @@ def _thinned(windows: Sequence[Window]) -> tuple[Window, ...]:
     counts = np.bincount(places)
     most = max(each for each in range(MOST_AT_A_PLACE + 1) if counts.clip(max=each).sum() <= MOST_WINDOWS)
     newer = np.triu(places[:, None] == places, 1).sum(1)  # at the same place
-    return tuple(
-        each for index, each in enumerate(windows) if newer[index] < most or index >= len(windows) - MOST_UNCHECKED
-    )
+    is_kept = (newer < most) | (np.arange(len(windows)) >= len(windows) - MOST_UNCHECKED)
+    return tuple(compress(windows, is_kept))
