@@ -86,6 +86,12 @@ class Geometry:
         return np.cross(self.array.axes[0], self.front) * self.array.is_line
 
     @cached_property
+    def may_be_face_down(self) -> bool:
+        """A flat array that is taken to lie face up only because nobody said where it is."""
+        is_untold = self.array.is_flat and not (self.array.is_line or self.knows_floor) and self.facing is None
+        return bool(is_untold and self.front[2] > 0.9)
+
+    @cached_property
     def is_two_sided(self) -> bool:
         """A flat array that may have talkers behind it: nobody said otherwise, and the room has space there."""
         if not self.surroundings or self.facing is not None or not self.array.is_flat or self.array.is_line:

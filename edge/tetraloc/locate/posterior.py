@@ -14,6 +14,8 @@ COVERAGE = 0.9
 ASKEW_RAD = 0.02  # about what is left of an array's heading and tilt after setting it by eye
 LEAST_SPEECH = 0.05  # bounds how far doubt widens the radius
 AT_ARRAY_ABOVE, AT_ARRAY_M = 0.25, 0.05  # over that probability, the radius takes in the array itself
+# Chosen on simulated homes, so that the radius holds nine talkers in ten under a ceiling.
+HANGING_SHARE, HANGING_STRETCHES, FARTHEST_HANGING_M = 0.35, (1.6, 2.3), 9.0
 _STARTS = np.linspace(0.1, 0.9, 9)
 _SHARES = np.array([0.3, 0.25, 0.2, 0.1, 0.06, 0.04, 0.03, 0.02])
 # The radii of rings that hold those shares of a Student's t in two dimensions.
@@ -48,11 +50,27 @@ def prior_logits(peak: Peak) -> Floats:
     return np.interp(DISTANCES_M, COARSE_DISTANCES_M, peak.distance_logits - peak.distance_logits.max())
 
 
+def distance_prior(peak: Peak, geometry: Geometry) -> Floats:
+    """As `prior_logits`, allowing that a flat array may hang from the ceiling, if nothing says that it does not.
+
+    The network judges by how far above a table mouths are. They are further than that below a ceiling.
+    """
+    logits = prior_logits(peak)
+    if not geometry.may_be_face_down:
+        return logits
+    upright = softmax(logits)
+    hanging = sum(np.interp(DISTANCES_M / stretch, DISTANCES_M, upright) for stretch in HANGING_STRETCHES)
+    hanging = hanging * (DISTANCES_M < FARTHEST_HANGING_M) + 1e-12
+    either = (1 - HANGING_SHARE) * upright + HANGING_SHARE * hanging / hanging.sum()
+    return np.log(either / either.max())
+
+
 def without_echoes(peak: Peak, geometry: Geometry) -> Belief:
     ray_m = DISTANCES_M[:, None] * peak.direction
     spread_m = DISTANCES_M * np.sqrt((peak.spread_rad**2).mean() + ASKEW_RAD**2)
     outside_m = np.linalg.norm(ray_m - geometry.fold(ray_m), axis=1) / 2
-    return Belief(softmax(prior_logits(peak) - 3 * outside_m / (spread_m + 0.03)), ray_m, spread_m, peak.speech)
+    logits = distance_prior(peak, geometry) - 3 * outside_m / (spread_m + 0.03)
+    return Belief(softmax(logits), ray_m, spread_m, peak.speech)
 
 
 def point_and_radius(belief: Belief, geometry: Geometry) -> tuple[Floats, float]:

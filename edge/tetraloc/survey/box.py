@@ -12,7 +12,7 @@ from tetraloc.geometry import Room, rotation_matrix
 from tetraloc.geometry.installation import Pose
 from tetraloc.geometry.room import NORMALS, SURFACES, echo_steps, touched
 from tetraloc.geometry.vectors import turn_deg
-from tetraloc.locate.ranging.features import at_mouth
+from tetraloc.locate.ranging.features import at_mouth, clear_of_wall
 from tetraloc.survey.tables import LUCK, POOL, EchoTables
 
 FLOOR, CEILING = SURFACES.index("floor"), SURFACES.index("ceiling")
@@ -35,6 +35,7 @@ _IS_TWIN = np.stack([STEPS < 0, STEPS > 0], -1).reshape(TOUCHED.shape)
 _PARTED_M = np.full(TOUCHED.shape, 0.18)
 _PARTED_M[:, FLOOR:] = np.where(np.abs(STEPS[:, 2:]) > 1, 0.05, 0.2)
 _MIRRORS_PART_M = 0.12
+FLUSH_M = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,9 +115,14 @@ class Box:
         linear = (self.rotation.T * flips[:, None]) @ self.rotation
         return np.concatenate([linear, (origins_m @ self.rotation)[..., None]], 2)
 
-    def prior(self, mouths_m: Floats) -> Floats:
-        """The log prior of mouths, which are in the array's own axes."""
-        return at_mouth(mouths_m @ self.rotation.T.astype(np.float32), self.room)
+    def prior(self, mouths_m: Floats, is_level: bool = False) -> Floats:
+        """The log prior of mouths, which are in the array's own axes.
+
+        A flat array that `is_level` can explain echoes twice by mouths beyond floor or ceiling, so those count less.
+        """
+        points_m = mouths_m @ self.rotation.T.astype(np.float32)
+        beyond = clear_of_wall(self.room.clearances_m(points_m)[1]) if is_level else np.float32(0)
+        return at_mouth(points_m, self.room) + beyond
 
 
 def echo_weights(distances_m: Floats, echoes: NDArray[np.bool_]) -> Floats:
@@ -147,12 +153,13 @@ def echo_log_odds(tables: EchoTables, box: Box, mouths_m: Floats, echoes: NDArra
 
 def log_odds(tables: EchoTables, box: Box, mouths_m: Floats) -> Floats:
     """Of each mouth. (phrases, n, 3) -> (phrases, n)."""
-    return echo_log_odds(tables, box, mouths_m, box.echoes) + box.prior(mouths_m)
+    return echo_log_odds(tables, box, mouths_m, box.echoes) + box.prior(mouths_m, tables.is_level(box.rotation[2]))
 
 
 def shortlist(tables: EchoTables, box: Box, count: int = SHORTLISTS[-1]) -> tuple[Floats, Floats]:
     """Each phrase's likeliest mouths and their log odds. Only the more promising get their later echoes looked up."""
-    mouths_m, echoes, scores = tables.mouths_m, box.echoes, box.prior(tables.mouths_m)
+    mouths_m, echoes = tables.mouths_m, box.echoes
+    scores = box.prior(mouths_m, tables.is_level(box.rotation[2]))
     for bounces, kept in enumerate([*np.maximum(SHORTLISTS, count), count], 1):
         scores += echo_log_odds(tables, box, mouths_m, echoes & (bounces == BOUNCES))
         if kept < scores.shape[1]:
@@ -181,7 +188,9 @@ def by_phrase(tables: EchoTables, box: Box) -> Floats:
 def evidence(tables: EchoTables, box: Box, mouths_m: Floats | None = None) -> float:
     """Of all the phrases, with the box's prior."""
     phrases = by_phrase(tables, box) if mouths_m is None else per_phrase(log_odds(tables, box, mouths_m))
-    return float(phrases @ tables.weights) + box.plausibility
+    # That is how a flat array is fixed to a ceiling, so it is no less likely than upright.
+    is_flush = box.rotation[2, 2] < -0.7 and box.distances_m[CEILING] < FLUSH_M and tables.is_level(box.rotation[2])
+    return float(phrases @ tables.weights) + box.plausibility + UPSET_NATS * bool(is_flush and not box.anchor)
 
 
 def best(tables: EchoTables, boxes: Iterable[Box], count: int = 1) -> list[Box]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tetraloc.acoustics import Floats
-from tetraloc.geometry import unit
+from tetraloc.geometry import Geometry, unit
 from tetraloc.locate import posterior
 from tetraloc.locate.evidence import Peak
 
@@ -27,10 +27,10 @@ class Window:
     prior: Floats  # logits over DISTANCES_M
 
     @classmethod
-    def of(cls, t: float, traces: Floats, peak: Peak, rotation: Floats) -> "Window":
-        """`rotation` takes the array's own axes to the peak's."""
+    def of(cls, t: float, traces: Floats, peak: Peak, geometry: Geometry, rotation: Floats) -> "Window":
+        """`rotation` takes the array's own axes to those of `geometry`."""
         steps = np.rint(traces * STEPS_IN_SIGMA).clip(-127, 127).astype(np.int8)
-        return cls(t, steps, peak.direction @ rotation, peak.spread_rad, posterior.prior_logits(peak))
+        return cls(t, steps, peak.direction @ rotation, peak.spread_rad, posterior.distance_prior(peak, geometry))
 
 
 def phrases_of(windows: Sequence[Window]) -> list[list[Window]]:

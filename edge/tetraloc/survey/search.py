@@ -35,6 +35,8 @@ def search(tables: EchoTables) -> Box:
 def _ways_up(tables: EchoTables) -> Iterator[Floats]:
     """Mouths are at much the same height. If that is not so along z, the array lies on its side, or sounds as if."""
     yield np.eye(3)
+    if tables.is_level(np.eye(3)[2]):  # a flat array is as often fixed to the ceiling
+        yield rotation_matrix(0, 0, 180)
     mouths_m = np.median(tables.mouths_m, 1)
     middle_m = np.average(mouths_m, 0, tables.weights)
     spreads_m = np.average(np.abs(mouths_m - middle_m), 0, tables.weights)

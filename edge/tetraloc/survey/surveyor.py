@@ -71,7 +71,7 @@ class Surveyor:
         if self._hops - self._window_hop >= HOPS and (echoes or self._is_eager):  # ranging's traces are free
             self._window_hop = self._hops
             traces = echoes.traces if echoes else echo_traces(span(), self.geometry.array, peak)
-            self._keep(Window.of(self._hops * HOP_S, traces, peak, self.rotation))
+            self._keep(Window.of(self._hops * HOP_S, traces, peak, self.geometry, self.rotation))
             if self._heard >= self._due and not self._pending:
                 self._review()
 
