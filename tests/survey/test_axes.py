@@ -133,3 +133,10 @@ def test_learned_seats_follow_a_save_which_no_longer_needs_the_memory(moved, pat
     )
     assert (load(path).room.memory, moved.zones_fault) == (None, None)
     assert [[seat[axis] for axis in "xyz"] for seat in moved.room["seats"]] == [[4, 1.5, 1.25], [3, 2, 1]]
+
+
+def test_a_model_that_cannot_survey_has_its_zones_off_and_leaves_the_room_in_the_memory(moved, path, model):
+    deaf = Surveying(load(path), Model("paper"), path, None)
+    assert deaf.zones == ()
+    deaf.forget_seat(2)
+    assert Surveying(load(path), model, path, None).learned.moves == ("turned",)

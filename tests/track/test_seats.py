@@ -11,7 +11,7 @@ from tetraloc.locate.evidence import Place
 from tetraloc.locate.localizer import Localizer
 from tetraloc.locate.model import Model
 from tetraloc.settings import NamedSeat, Zone
-from tetraloc.survey.seats import MOST_SEATS, Seats
+from tetraloc.survey.seats import MOST_SEATS, Seat, Seats
 from tetraloc.track.cloud import standard_cloud
 from tetraloc.track.events import Scene, Sighting
 from tetraloc.track.tracker import Tracker
@@ -51,6 +51,12 @@ def test_a_place_keeps_its_number_for_whoever_speaks_there_and_a_neighbour_gets_
     turns = [room.turn(*xy) for xy in [(1, 1), (1.8, 1), (1.05, 0.95), (1.75, 1.05)]]
     assert [(turn.id, turn.seat) for turn in turns] == [(1, 1), (2, 2), (3, 1), (4, 2)]
     assert room.hear(0, ("new", (1, 1), True))[0].talkers[0].seat == 1
+
+
+def test_a_second_seat_that_finds_its_way_to_the_first_is_merged_into_it():
+    wide = (0.5, 0.5, 0.5)
+    room = Room(Seats([Seat(1, (1.15, 1, 1.2), (0.02,) * 3, 50.0), Seat(2, (0.6, 1, 1.2), wide, 2.0)], 3))
+    assert (room.turn(1, 1).seat, len(room.scene.seats.known)) == (1, 1)
 
 
 def test_neither_a_word_nor_a_walk_makes_a_seat():

@@ -135,7 +135,7 @@ def _hiding(loudspeaker: "FoundLoudspeaker", t: float) -> str:
     name = f" ({loudspeaker.name})" if loudspeaker.name else ""
     return (
         f"loudspeaker {loudspeaker.number}{name} at [{loudspeaker.x:.2f}, {loudspeaker.y:.2f}, {loudspeaker.z:.2f}] "
-        f"is hidden from {t:.1f} s on. To show it, set [room] hide_loudspeakers = false."
+        f"is hidden from {t:.1f} s on. To show it, list it under [[loudspeakers]] with hide = false."
     )
 
 

@@ -51,6 +51,11 @@ class _Loudspeaker(Part):
     radius_m: float
     responses: list[_Response]
 
+    @classmethod
+    def of(cls, own: Loudspeaker) -> "_Loudspeaker":
+        responses = [_Response.of(response) for response in own.responses if response.is_proven]
+        return cls(number=own.number, point_m=own.point_m, radius_m=own.radius_m, responses=responses)
+
 
 class StoredPlaces(Part):
     seats: list[_Seat]
@@ -60,12 +65,7 @@ class StoredPlaces(Part):
 
     @classmethod
     def of(cls, places: Places) -> "StoredPlaces":
-        """A source that only a zone for loudspeakers has vouched for may be a person, so it is left out."""
-        loudspeakers = [
-            _Loudspeaker(number=each.number, point_m=each.point_m, radius_m=each.radius_m, responses=responses)
-            for each in places.loudspeakers.known
-            if (responses := [_Response.of(one) for one in each.responses if one.is_proven]) or not each.responses
-        ]
+        loudspeakers = [_Loudspeaker.of(each) for each in places.loudspeakers.known if each.is_proven]
         return cls(
             seats=[_Seat(**vars(seat)) for seat in places.seats.known],
             next_seat=places.seats.next_number,

@@ -51,8 +51,7 @@ class Surveying:
 
     @property
     def zones_fault(self) -> str | None:
-        room = self.settings.room
-        return AXES_LOST if room.memory not in (None, self._id) and not room.size else None
+        return AXES_LOST if self._lacks_memory(self.settings) and not self.settings.room.size else None
 
     @property
     def zones(self) -> tuple[Zone, ...]:
@@ -83,7 +82,7 @@ class Surveying:
         """For any thread. `changes`, with all that keeps their places put, and says what those depend on."""
         before, learned, own_id = self.settings, self.learned, self._id
         kept = axes.keeping_places(changes, before, after, learned)
-        if after.room.memory not in (None, own_id):  # lost, and the user has not vouched for the zones
+        if self._lacks_memory(after):  # and the user has not vouched for the zones
             return kept
         needed = own_id if self._is_same_geometry(after) and axes.needs_memory(after, learned) else None
         return kept if needed == after.room.memory else kept | {"room": {**kept.get("room", {}), "memory": needed}}
@@ -116,9 +115,13 @@ class Surveying:
 
     @property
     def _memory(self) -> Memory:
-        learned = self.learned
+        learned = self.learned if self.surveyor else self._unused
         is_news = learned and learned.is_usable and (learned.windows or learned.moves)
         return Memory(learned if is_news else None, self.places, self._id)
+
+    def _lacks_memory(self, settings: Settings) -> bool:
+        """Whether they depend on one that is lost, or that nothing is reading."""
+        return settings.room.memory is not None and not (self.surveyor and settings.room.memory == self._id)
 
     def _is_same_geometry(self, settings: Settings) -> bool:
         return axes.typed_geometry(settings) == axes.typed_geometry(self.settings)
@@ -128,6 +131,7 @@ class Surveying:
 
     def _begin(self, settings: Settings, model: Model, memory: Memory) -> None:
         self.settings, self.places, self._id = settings, memory.places, memory.id
+        self._unused = memory.learned  # kept for another day, if this model cannot survey
         learns = can_learn(settings, model)
         self.surveyor = Surveyor(settings.geometry(), memory.learned, self._review_apart) if learns else None
         self._take_up_settings()

@@ -1,6 +1,7 @@
 """Finds the sources whose room response stays the same for a minute, and on separate occasions. No person's does."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,7 +13,7 @@ from tetraloc.survey.spectrum import Frame
 
 MOST_LOUDSPEAKERS, MOST_RESPONSES, MOST_CANDIDATES = 8, 3, 12  # a stereo pair has a response for each balance
 SAME_BEARING_DEG, SAME_PLACE_M = 15.0, 0.6
-# Likenesses, chosen on simulated homes. A loudspeaker's is 1.0, and that of a head which strays by 1 cm is 0.7.
+# Likenesses, chosen on simulated homes. A loudspeaker's is 1.0, and that of a head which strays by 1 cm about 0.7.
 SAME, DOUBTFUL, RELATED = 0.88, 0.78, 0.3
 MOST_IN_BACKGROUND = 0.62  # loudspeakers have up to 0.5, and people beside a fan from 0.7
 LEAST_AGREEMENT = 0.005  # with less, the frames were mostly noise
@@ -23,7 +24,9 @@ APART_S = 1.2  # between occasions
 LEAST_CREDIT, MOST_CREDIT = -1, 6
 KEPT = 0.8  # of a fingerprint at each spell, so that it follows the room
 WARMS_S = 120.0  # after so long, a fingerprint may need stretching
-FRUITLESS, REST_S = 4, 60.0  # with that many candidates on a bearing and no match, it is a seat, and is tried seldom
+# After that many spells from a bearing with no match, it is a seat. Each further one puts the next off for longer.
+FRUITLESS, REST_S, LONGEST_REST_S, MOST_BEARINGS = 3, 40.0, 600.0, 24
+REFRESH_S = 30.0  # between the spells by which a loudspeaker's fingerprint follows the room
 
 
 @dataclass(frozen=True)
@@ -93,8 +96,20 @@ class Loudspeaker:
     radius_m: float
     responses: list[Response] = field(default_factory=list)  # none after the array was moved, until it is heard again
 
+    @property
+    def is_proven(self) -> bool:
+        """Else only a zone for loudspeakers has vouched for it, and it may be a person."""
+        return not self.responses or any(response.is_proven for response in self.responses)
+
     def is_at(self, point_m: Vector, radius_m: float = 0.0) -> bool:
         return math.dist(self.point_m, point_m) < SAME_PLACE_M + min(self.radius_m + radius_m, SAME_PLACE_M)
+
+
+@dataclass
+class _Bearing:
+    direction: Vector
+    fruitless: float = 0.0  # spells since the last match
+    due_s: float = 0.0
 
 
 class Loudspeakers:
@@ -103,6 +118,7 @@ class Loudspeakers:
         self.now_s = 0.0  # of audio. Whoever feeds it keeps this going
         self.revision = 0  # grows with each change that is worth storing
         self._candidates: list[Response] = []
+        self._bearings: deque[_Bearing] = deque(maxlen=MOST_BEARINGS)
         self.set_rules((), True)
 
     def set_rules(self, entries: Sequence[NamedLoudspeaker], hides: bool) -> None:
@@ -113,10 +129,11 @@ class Loudspeakers:
         return self._to_hide_in_zone if is_in_zone else self._to_hide
 
     def is_worth_hearing(self, direction: Vector) -> bool:
-        near = [each for each in self._responses() if each.is_towards(direction)]
-        if len(near) < FRUITLESS or any(each.credit > 0 for each in near):
-            return True
-        return self.now_s - max(each.last_s for each in near) > REST_S
+        return self.now_s >= self._bearing(direction).due_s
+
+    def pass_over(self, direction: Vector) -> None:
+        """For a spell that was too short to tell anything."""
+        self._note(direction, 0.5)
 
     def is_unknown(self, direction: Vector) -> bool:
         """Nothing on that bearing is a known loudspeaker, or has moved like a head."""
@@ -125,6 +142,7 @@ class Loudspeakers:
 
     def hear(self, spell: Spell) -> bool:
         """Whether it has just shown its source to be a loudspeaker."""
+        self._note(spell.direction, 0.0 if spell.is_vouched_for else 1.0)
         fingerprint = Fingerprint.of(spell.frames)
         if fingerprint.agreement < LEAST_AGREEMENT:
             return False
@@ -135,6 +153,8 @@ class Loudspeakers:
             if best.warmed.share_in_background(spell.frames, fingerprint) > MOST_IN_BACKGROUND:
                 return False
             best.confirm(spell, fingerprint)
+            bearing = self._bearing(spell.direction)
+            bearing.fruitless, bearing.due_s = 0.0, self.now_s + REFRESH_S * best.is_proven
             is_enough = (
                 best.is_proven or self._owner_of(best) or (spell.is_vouched_for and best.credit >= IN_ZONE_CREDIT)
             )
@@ -156,10 +176,22 @@ class Loudspeakers:
 
     def void(self) -> None:
         """For an array that has been moved. The loudspeakers stay where they are, and have to be proven afresh."""
-        self._candidates = []
+        self._candidates, self.known = [], [each for each in self.known if each.is_proven]
+        self._bearings.clear()
         for loudspeaker in self.known:
             loudspeaker.responses = []
         self._list()
+
+    def _bearing(self, direction: Vector) -> _Bearing:
+        near = (each for each in self._bearings if apart_deg(each.direction, direction) < SAME_BEARING_DEG)
+        if not (bearing := next(near, None)):
+            self._bearings.append(bearing := _Bearing(direction))
+        return bearing
+
+    def _note(self, direction: Vector, fruitless: float) -> None:
+        bearing = self._bearing(direction)
+        bearing.fruitless += fruitless
+        bearing.due_s = self.now_s + min(REST_S * (bearing.fruitless - FRUITLESS), LONGEST_REST_S)
 
     def _responses(self) -> list[Response]:
         return [*(response for each in self.known for response in each.responses), *self._candidates]
@@ -174,7 +206,7 @@ class Loudspeakers:
         self._candidates.append(response)
 
     def _doubt(self, response: Response) -> None:
-        """A candidate stays, as a sign that its bearing is a seat. A loudspeaker that proves to be a person goes."""
+        """A loudspeaker that proves to be a person goes, and stays among the candidates as a warning."""
         response.credit = max(response.credit - 1, LEAST_CREDIT - 1)
         owner = self._owner_of(response)
         if owner and response.credit < (LEAST_CREDIT if response.is_proven else 1):
@@ -217,7 +249,7 @@ class Loudspeakers:
             index = min(near, key=lambda index: math.dist(self.entries[index].position, each.point_m), default=None)
             entry = None if index is None else self.entries[index]
             may_hide = bool(each.responses) and (entry is None or entry.hide)
-            hidden = may_hide and (self.hides or not all(response.is_proven for response in each.responses))
+            hidden = may_hide and (self.hides or not each.is_proven)
             found.append(
                 listed := FoundLoudspeaker(each.number, entry.name if entry else None, *each.point_m, hidden, index)
             )

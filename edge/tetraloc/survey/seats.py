@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self
+from typing import Protocol, Self
 
 from tetraloc.geometry.vectors import Vector
 from tetraloc.locate.evidence import Place
@@ -17,11 +17,12 @@ SWAY_M = (0.08, 0.05, 0.05)
 RADIUS_SHARE, SPREAD_SHARE = 0.5, 0.7  # a seat's errors repeat, so two visits differ by less than either is off
 DRIFT_M = 0.02  # in a turn: chairs are moved
 NEW_SEAT_COST = 4.0  # in nats
-HOPELESS_COST = 12.0
+HOPELESS_COST = 12.0  # which no mark makes up for
 NAMED_DOUBT_M = 0.15
 MARK_LASTS_S = 1800.0  # later, a mark that differs may only mean that the chair or the warmth has changed
-LEANS_M = 0.5  # and so it may for someone who is surely this near
-NEAR_M = 0.4
+LEANS_M = 0.45  # and so it may for someone who is placed this near
+SAME_SEAT_M = 0.2
+NEAR_M = 0.4  # of a named seat to its entry
 
 
 class Mark(Protocol):
@@ -36,7 +37,7 @@ class Mark(Protocol):
 
 class Heard(Protocol):
     @property
-    def mark(self) -> Any: ...
+    def mark(self) -> Mark | None: ...
     @property
     def is_seated(self) -> bool: ...
     @property
@@ -58,7 +59,7 @@ class Visit:
 
     def __init__(self, heard: Heard, t: float = 0.0) -> None:
         place, self.t = heard.place, t
-        self.mark: Mark | None = heard.mark
+        self.mark = heard.mark
         self.radius_m, self.is_seated = place.radius_m, heard.is_seated
         azimuth, elevation = math.radians(place.azimuth_deg), math.radians(place.elevation_deg)
         ca, sa, ce, se = math.cos(azimuth), math.sin(azimuth), math.cos(elevation), math.sin(elevation)
@@ -84,8 +85,7 @@ class Visit:
     def evidence(self, seat: Seat, mark: Mark, marked_s: float) -> float:
         if not self.mark:
             return 0.0
-        may_differ = math.dist(self.point_m, seat.point_m) + self.radius_m + max(seat.doubt_m) < LEANS_M
-        may_differ = may_differ or not 0 <= self.t - marked_s < MARK_LASTS_S
+        may_differ = math.dist(self.point_m, seat.point_m) < LEANS_M or not 0 <= self.t - marked_s < MARK_LASTS_S
         return max(self.mark.evidence(mark), 0.0 if may_differ else -math.inf)
 
     def as_seat(self, number: int, use_s: float) -> Seat:
@@ -142,8 +142,8 @@ class Seats:
         self.known = (*others, visit.as_seat(number, 2 * LEAST_USE_S))
         return number
 
-    def use(self, number: int | None, visit: Visit, spoken_s: float, is_first: bool) -> None:
-        """For each turn, at a seat or not."""
+    def use(self, number: int | None, visit: Visit, spoken_s: float, is_first: bool) -> int | None:
+        """For each turn, at a seat or not. Returns its seat, which is another if the two have proved to be one."""
         fade, kept = math.exp(-spoken_s / FADING_S), []
         for seat in self.known:
             use_s = min(seat.use_s * fade + spoken_s * (seat.number == number), MOST_USE_S)
@@ -155,6 +155,19 @@ class Seats:
         if number is not None and visit.mark:
             marks[number] = (visit.mark.after(marks[number][0]) if number in marks else visit.mark, visit.t)
         self.marks = {seat.number: marks[seat.number] for seat in kept if seat.number in marks}
+        return self._merge(number)
+
+    def _merge(self, number: int | None) -> int | None:
+        """Someone who was badly placed has made a second seat, which has since found its way to the first."""
+        own = next((seat for seat in self.known if seat.number == number), None)
+        twins = [seat for seat in self.known if own and math.dist(seat.point_m, own.point_m) < SAME_SEAT_M]
+        if len(twins) < 2 or number in self.named:
+            return number
+        kept = max(twins, key=lambda seat: (seat.number in self.named, seat.use_s)).number
+        for seat in twins:
+            if seat.number != kept:
+                self.forget(seat.number)
+        return kept
 
     def forget(self, number: int) -> None:
         self.known = tuple(seat for seat in self.known if seat.number != number or number in self.named)

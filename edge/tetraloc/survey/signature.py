@@ -1,6 +1,6 @@
 """The room response of a seat, which tells neighbours apart where bearing and distance cannot.
 
-Below 1.25 kHz the waves are so long that a swaying head hardly changes the response, while that of the next chair is
+Below 900 Hz the waves are so long that a swaying head hardly changes the response, while that of the next chair is
 altogether new. It belongs to the place: whoever sits there has it. It is never stored.
 """
 
@@ -11,11 +11,12 @@ import numpy as np
 
 from tetraloc.survey.spectrum import TINY, Analyser, Frame, Phases, coarse_part
 
-FIRST_BIN, BANDS, DECIMATION = 64, 8, 4  # 250 to 1250 Hz
+FIRST_BIN, BANDS, DECIMATION = 32, 6, 4  # 125 to 875 Hz
 ABOVE_FLOOR = 3.0
-# Chosen on simulated meetings, where turns from one seat had a likeness of 0.14 to 0.6, and from two under 0.08.
-ALIKE = 0.11
-NATS_PER_LIKENESS, MOST_FOR, MOST_AGAINST = 80.0, 8.0, 5.0
+# Chosen on simulated meetings. Turns from one seat have a likeness of 0.2 to 0.6, and from two seats under 0.1. A fan
+# or a radio makes all seats somewhat alike, so a likeness counts for less than the lack of one.
+ALIKE = 0.14
+NATS_PER_LIKENESS, MOST_FOR, MOST_AGAINST = 80.0, 4.0, 5.0
 SURE_WEIGHT = 1.5  # with less speech, a poor likeness says less
 KEPT = 0.8  # of a seat's, at each turn
 

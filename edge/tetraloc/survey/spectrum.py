@@ -4,6 +4,7 @@ A frame of 256 ms holds most of a response, so at each frequency those phases ar
 its place, whatever it says. Levels are divided out, so nothing of the voice is left.
 """
 
+from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -44,9 +45,8 @@ class Analyser:
 
     def frame(self, audio: Floats) -> Frame:
         """Of the end of (samples, microphones). A bin's weight runs from 0 at the floor to 1."""
-        channels = audio[-FRAME_SAMPLES:].T[[index * audio.shape[1] // MICROPHONES for index in range(MICROPHONES)]]
-        if (step := self._decimation) > 1:  # speech is so much weaker above the band that a plain sum filters enough
-            channels = channels.reshape(MICROPHONES, -1, step) @ np.ones(step, np.float32)
+        grouped = audio[-FRAME_SAMPLES:].reshape(len(self._taper), -1)
+        channels = _picker(audio.shape[1], self._decimation) @ grouped.T
         spectra = np.fft.rfft(channels * self._taper)[:, self._bins].astype(np.complex64, copy=False)
         power = (spectra.real**2 + spectra.imag**2).sum(0) + TINY
         if self._floor is None:
@@ -54,6 +54,13 @@ class Analyser:
         self._floor = self._floor * np.where(power > self._floor, FLOOR_RISE, FLOOR_FALL)
         crossed = np.ascontiguousarray((spectra[_FIRST] * (spectra.conj() / power)[_SECOND]).T)
         return Frame(crossed.view(np.float32), (1 - self._above_floor * self._floor / power).clip(0))
+
+
+@cache
+def _picker(count: int, decimation: int) -> Floats:
+    """Picks the microphones, and sums neighbouring samples. Speech is so much weaker above that this filters enough."""
+    picked = np.eye(count, dtype=np.float32)[[index * count // MICROPHONES for index in range(MICROPHONES)]]
+    return np.tile(picked, decimation)
 
 
 def coarse_part(weighted: Floats, weights: Floats) -> Phases:

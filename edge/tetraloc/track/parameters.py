@@ -77,7 +77,7 @@ class Parameters:
     elsewhere_share: float = 0.6  # of a belief that must lie near its best distance, for that to count as sure
     overlap_below: float = 0.1  # of the new one that lies near the old distance
     # By room response.
-    signature_every_s: float = 0.7
+    signature_slowing_s: float = 0.3  # between frames, for each that has shown them to sit
     least_frame_weight: float = 0.15
     least_signature_weight: float = 1.0  # of someone who is not yet known to sit, for another voice to be a change
     frames_alike: float = 0.1

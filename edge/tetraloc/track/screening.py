@@ -124,9 +124,12 @@ class Screening:
 
     def _end_spell(self, track: Track, watch: _Watch) -> None:
         frames, watch.frames = watch.frames, []
-        if len(frames) < (IN_ZONE_FRAMES if watch.is_vouched_for else FEWEST_FRAMES):
+        if not frames:
             return
-        sighting, direction = track.sighting(), (track.direction @ self.rotation).tolist()
+        direction = (track.direction @ self.rotation).tolist()
+        if len(frames) < (IN_ZONE_FRAMES if watch.is_vouched_for else FEWEST_FRAMES):
+            return self._loudspeakers.pass_over(direction)
+        sighting = track.sighting()
         spell = Spell(frames, watch.first_s, watch.last_s, direction, sighting.place, watch.is_vouched_for)
         if self._loudspeakers.hear(spell):
             self._unseated.append((self._loudspeakers.now_s + UNSEATS_S, Visit(sighting)))
@@ -160,6 +163,8 @@ class Screening:
         else:
             if frame and is_onset and not found:  # a second look, in case the first came too early
                 watch.judge_due_s -= EVERY_S / 2
+            elif found and not is_onset:
+                watch.judge_due_s += EVERY_S
             watch.found, watch.doubts, watch.is_new, track.is_loudspeaker = found, 0, False, found is not None
 
 

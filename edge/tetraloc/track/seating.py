@@ -7,6 +7,7 @@ from tetraloc.survey.seats import Heard, Seats, Visit
 ASK_EVERY_S = 0.45
 SETTLES_S = 1.5  # of speech from one place, which makes it a seat
 LEFT_M = 0.4  # across the line of sight
+LOST_M = 3.0  # of radius, as when the array may stand in either of two ways
 WALKS_S = 0.8  # after each such step, they are in no seat
 
 
@@ -26,12 +27,15 @@ class Seating:
     def end_turn(self, heard: Heard, t: float, spoken_s: float) -> int | None:
         """`heard` is how they last spoke, at `t`."""
         self._ask(visit := Visit(heard, t), t)
-        self._seats.use(self.seat, visit, spoken_s, is_first=self._own is not None)
+        self.seat = self._seats.use(self.seat, visit, spoken_s, is_first=self._own is not None)
         self._own, self._asked_s = None, -math.inf
         return self.seat
 
     def _ask(self, visit: Visit, t: float) -> None:
         self._asked_s, seats = t, self._seats
+        if visit.radius_m > LOST_M:
+            self.seat = self._own
+            return
         if not self._from:
             self._from, self._from_s = visit, t
         elif visit.is_seated:

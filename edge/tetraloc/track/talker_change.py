@@ -199,7 +199,7 @@ class ResponseChange:
 
     def is_due(self, hurries: bool) -> bool:
         is_steady = self.is_seated and not (self._others or hurries)
-        return self.unheard_s > (self._p.signature_every_s if is_steady else 1.5 * HOP_S)
+        return self.unheard_s > (self._p.signature_slowing_s * self._matches if is_steady else 1.5 * HOP_S)
 
     @property
     def is_seated(self) -> bool:

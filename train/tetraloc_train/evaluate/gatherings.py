@@ -28,11 +28,27 @@ from tetraloc_train.splits import BENCHMARK_SPLIT
 
 FIRST_SEED = 800  # clear of the other rows'
 MEETING_S = 120
-STRAYS_MM = (20, 10, 7, 5, 3)
-VERY_STILL_MM = 10
+HARDER_MEETINGS = {
+    "people shift by 10 cm between turns": {"shifts": True},
+    "a fixed noise plays 8 dB below their voices": {"beside_noise": True},
+}
+STRAYS_MM = (10, 7, 5, 3)
+VERY_STILL_MM, BESIDE_NOISE_MM = 10, 20
 COMMANDS = 8  # times the usual number of homes
 ANSWER_S = 0.7
 ZONED_S = 40
+# Each with its format, its target, and whether that is a least value.
+TELEVISION_ROWS: dict[str, tuple[str, float | None, bool]] = {
+    "the television is shown": (".1%", 0.02, False),
+    "the same with `hide_loudspeakers = false`": (".0%", None, False),
+    "it is shown once the room is suddenly 3 C warmer": (".1%", None, False),
+    "a person in line with it, in its pauses, is hidden": (".1%", 0.05, False),
+    "someone who talks over it is tracked": (".0%", 0.8, True),
+    "the same person with `hide_loudspeakers = false`": (".0%", None, True),
+    "someone who talks over it and is also in line is hidden": (".0%", None, False),
+    "seconds until it is first hidden": (".0f", None, False),
+    'the same in a zone with `ignore = "loudspeakers"`': (".0f", None, False),
+}
 
 
 @dataclass(frozen=True)
@@ -85,6 +101,18 @@ class Gatherings:
         ]
         return table(header, rows)
 
+    def harder_meetings(self, count: int) -> str:
+        rows = []
+        for row, (name, how) in enumerate(HARDER_MEETINGS.items(), 4):
+            alone, fused = [], []
+            for rng in self.rngs(row, count):
+                meeting = gatherings.meeting(rng, self.corpus, MEETING_S, **how)
+                nodes = [self.follow(recording) for recording in meeting.recordings[1:]]
+                alone += [scores.credit(meeting.spells, updates).right for updates in nodes]
+                fused.append(scores.credit(meeting.spells, fuse(meeting.recordings[1:], nodes)).right)
+            rows.append([name, count, f"{np.mean(alone):.0%}", f"{np.mean(fused):.0%}"])
+        return table(["right seat, when", "homes", "one array anywhere", "two, fused"], rows)
+
     def televisions(self, count: int) -> str:
         columns = [self._television(row, count, is_stereo) for row, is_stereo in ((1, False), (2, True))]
         both = {name: columns[0][name] + columns[1][name] for name in columns[0]}
@@ -124,7 +152,7 @@ class Gatherings:
 
     def beds(self, count: int) -> str:
         cases = [(f"{stray_mm} mm", stray_mm, False) for stray_mm in STRAYS_MM]
-        cases.append((f"{STRAYS_MM[0]} mm, beside a fixed noise", STRAYS_MM[0], True))
+        cases.append((f"{BESIDE_NOISE_MM} mm, beside a fixed noise", BESIDE_NOISE_MM, True))
         rows = []
         for row, (name, stray_mm, is_noisy) in enumerate(cases, 10):
             homes = count * (2 if stray_mm == VERY_STILL_MM else 1)
@@ -167,22 +195,8 @@ room's panels set otherwise, the first is shown {panels:.0%} of the time in the 
 """
 
 
-# Each with its format, its target, and whether that is a least value.
-TELEVISION_ROWS: dict[str, tuple[str, float | None, bool]] = {
-    "the television is shown": (".1%", 0.02, False),
-    "the same with `hide_loudspeakers = false`": (".0%", None, False),
-    "it is shown once the room is suddenly 3 C warmer": (".1%", None, False),
-    "a person in line with it, in its pauses, is hidden": (".1%", 0.05, False),
-    "someone who talks over it is tracked": (".0%", 0.8, True),
-    "the same person with `hide_loudspeakers = false`": (".0%", None, True),
-    "someone who talks over it and is also in line is hidden": (".0%", None, False),
-    "seconds until it is first hidden": (".0f", None, False),
-    'the same in a zone with `ignore = "loudspeakers"`': (".0f", None, False),
-}
-
-
 def section(model: Model, corpus: Corpus, count: int, measured: Path | None, split: int = BENCHMARK_SPLIT) -> str:
-    """Markdown for docs/results.md. Takes about 70 s of one core for each of `count`."""
+    """Markdown for docs/results.md. Takes about 50 s of one core for each of `count`."""
     run, few = Gatherings(model, corpus, split), max(1, count // 2)
     return f"""## Seats and loudspeakers
 
@@ -199,6 +213,10 @@ Speech that is in no turn counts as wrong, and turns that overlap share their ti
 of its nodes' means. The true numbers of seats and turns are in brackets.
 
 {run.meetings(count)}
+
+Two things make it harder, and have no target. The shift is a standard deviation on each level axis.
+
+{run.harder_meetings(few)}
 
 ### A television
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from tetraloc.acoustics import RATE_HZ, Floats
 from tetraloc.geometry import angle_deg, rotation_matrix, unit
@@ -27,6 +28,7 @@ from tetraloc_train.simulate.scenes import RESPONSE_SAMPLES, Source, TrueScene
 
 SEATS, SEATS_APART_M, SEATED_M = (5, 7), 0.8, (1.1, 1.3)
 TURN_S, GAP_S = (2.0, 7.0), (0.0, 0.8)
+SHIFT_M, MEETING_NOISE_DB = (0.1, 0.1, 0.03), -8.0
 PROGRAMME_S, PAUSE_S = (6.0, 20.0), (2.0, 5.0)
 STEREO_APART_M, BACKGROUND_DB, PAN_DB = (0.6, 1.6), -12.0, 6.0
 PANNED = (0.7, 0.15, 0.15)  # the shares of programmes whose speech is in the middle, and to each side
@@ -69,12 +71,21 @@ class _Mix:
         return sounds.running_speech(self._rng, self._corpus, round(seconds * RATE_HZ))
 
     def say(
-        self, label: str, seat: Seat, start_s: float, seconds: float, gain: float = 1.0, stray_m: float | None = None
+        self,
+        label: str,
+        seat: Seat,
+        start_s: float,
+        seconds: float,
+        gain: float = 1.0,
+        stray_m: float | None = None,
+        shift_m: ArrayLike = 0.0,
     ) -> None:
         """A person, whose head strays as usual unless `stray_m` is given."""
         voice, count = gain * self.speech(seconds), math.ceil(seconds * RATE_HZ / STRIDE_SAMPLES) + 1
         sway = (STRAY_M, TURN_DEG) if stray_m is None else ((stray_m, stray_m), stray_m * TURN_DEG_PER_M)
-        heads = swaying(self._rng, seat.source, count, *sway)
+        heads = swaying(
+            self._rng, replace(seat.source, position_m=seat.source.position_m + np.asarray(shift_m)), count, *sway
+        )
         for scene, heard in zip(self._scenes, self._heard, strict=True):
             add_voice(heard[round(start_s * RATE_HZ) :], _responses(scene, seat, heads, self.warmer_s + start_s), voice)
         self._spells.append(Spell(label, start_s, start_s + seconds, seat.source.position_m, _voiced(voice, start_s)))
@@ -127,8 +138,13 @@ def _responses(scene: TrueScene, seat: Seat, heads: Sequence[Source], warming_s:
         yield warmed(scene, warming_s).render(before_the_tail(head) + moved, RESPONSE_SAMPLES)
 
 
-def meeting(rng: Generator, corpus: Corpus, seconds: float) -> Gathering:
-    """People round a table, who take turns in any order. One array is on their table, and two are anywhere."""
+def meeting(
+    rng: Generator, corpus: Corpus, seconds: float, shifts: bool = False, beside_noise: bool = False
+) -> Gathering:
+    """People round a table, who take turns in any order. One array is on their table, and two are anywhere.
+
+    With `shifts`, they sit otherwise for each turn.
+    """
     while True:
         on_table = homes.home_scene(rng, replace(homes.HOMES, mounts=("table",)))
         scenes = [on_table, homes.install(rng, on_table.room), homes.install(rng, on_table.room)]
@@ -141,8 +157,10 @@ def meeting(rng: Generator, corpus: Corpus, seconds: float) -> Gathering:
     mix, start_s, who = _Mix(rng, corpus, scenes, seconds + TURN_S[1]), 0.5, 0
     while start_s < seconds:
         who, turn_s = (who + int(rng.integers(1, len(seats)))) % len(seats), rng.uniform(*TURN_S)
-        mix.say(str(who), seats[who], start_s, turn_s)
+        mix.say(str(who), seats[who], start_s, turn_s, shift_m=rng.normal(0, SHIFT_M) if shifts else np.zeros(3))
         start_s += turn_s + rng.uniform(*GAP_S)
+    if beside_noise:
+        mix.play(Seat.any_in(rng, on_table), 0, _noise(rng, corpus, seconds) * 10 ** (MEETING_NOISE_DB / 20))
     return mix.gathering()
 
 
@@ -229,6 +247,12 @@ def _background(rng: Generator, corpus: Corpus, samples: int) -> Floats:
     return np.concatenate([clip / (clip.std() + 1e-9) for clip in clips])[:samples]
 
 
+def _noise(rng: Generator, corpus: Corpus, seconds: float) -> Floats:
+    """Steady, or ever changing."""
+    samples = round(seconds * RATE_HZ)
+    return sounds.steady_noise(rng, samples, 1)[:, 0] if rng.random() < 0.5 else _background(rng, corpus, samples)
+
+
 def programmes(rng: Generator, start_s: float, until_s: float) -> Iterator[tuple[float, float]]:
     """The start and the length of each."""
     while start_s < until_s - 1:
@@ -245,9 +269,7 @@ def in_bed(rng: Generator, corpus: Corpus, stray_m: float, beside_noise: bool = 
         for spell in programmes(rng, start_s, until_s):
             mix.say(label, bed, *spell, stray_m=stray_m)
     if beside_noise:
-        appliance, samples = Seat.any_in(rng, scene), round((LEARNING_S + SCORED_S) * RATE_HZ)
-        is_steady = rng.random() < 0.5
-        noise = sounds.steady_noise(rng, samples, 1)[:, 0] if is_steady else _background(rng, corpus, samples)
+        appliance, noise = Seat.any_in(rng, scene), _noise(rng, corpus, LEARNING_S + SCORED_S)
         mix.play(appliance, 0, noise * _loudness(scene, bed) / _loudness(scene, appliance) / math.sqrt(2))
     return mix.gathering()
 
