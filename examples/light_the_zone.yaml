@@ -1,25 +1,22 @@
-# Lights the zone that is being spoken in, and turns the light off when the zone's hold time has passed.
-# Paste it into Home Assistant's YAML editor for an automation, and put in your own zones and lights.
+# Lights the zone that is being spoken in. Paste it into Home Assistant's YAML editor for an automation, and put in your
+# node's name, zones and lights. It listens to the node's topics, so it does not matter what its entities are called.
+#
+# It turns no light off: a zone tells of speech, and someone who reads in silence is still there. Leave that to a
+# presence sensor or a switch.
 alias: Light the zone being spoken in
 mode: queued
+triggers:
+  - trigger: mqtt
+    topic: tetraloc/living-room/zones/+
+    payload: "ON"
 variables:
   lights:
-    binary_sensor.living_room_sofa: light.sofa_lamp
-    binary_sensor.living_room_table: light.table_lamp
-triggers:
-  - trigger: state
-    entity_id:
-      - binary_sensor.living_room_sofa
-      - binary_sensor.living_room_table
-    to: "on"
-    id: turn_on
-  - trigger: state
-    entity_id:
-      - binary_sensor.living_room_sofa
-      - binary_sensor.living_room_table
-    from: "on"
-    id: turn_off
+    sofa: light.sofa_lamp
+    table: light.table_lamp
+  zone: "{{ trigger.topic.split('/')[-1] }}"
+conditions:
+  - "{{ zone | string in lights }}"
 actions:
-  - action: "light.{{ trigger.id }}"
+  - action: light.turn_on
     target:
-      entity_id: "{{ lights[trigger.entity_id] }}"
+      entity_id: "{{ lights[zone | string] }}"
