@@ -45,7 +45,7 @@ class Benchmark:
         contest = self.contest(
             str(self.measured), partial(real.measured_trials, self.measured, self.corpus, self.windows)
         )
-        row = Row.score("Measured room (R3VIVAL)", contest, self.model, target_m=0.1, finest_deg=2.5)
+        row = Row.score("Measured room (R3VIVAL)", contest, self.model, target_m=0.08, finest_deg=2.5)
         return [replace(row, clusters=[trial.group for trial in contest.trials])]
 
     def recorded_table(self) -> str:

@@ -79,7 +79,7 @@ def paper_condition(setting: Setting, target_m: float | None = None, paper_m: fl
 
 def _paper(size_m: tuple, rt60_s: float, snr_db: float, paper_m: float, reach_m: tuple = (0.3, np.inf)) -> Condition:
     setting = Setting(size_m, rt60_s, snr_db, reach_m, EXACT_ORDER)
-    return paper_condition(setting, paper_m / (2 if snr_db <= 10 else 4), paper_m)
+    return paper_condition(setting, paper_m / (2 if snr_db <= 0 else 4 if snr_db < 20 else 10), paper_m)
 
 
 def _home(
@@ -99,9 +99,9 @@ PAPER_ROWS = [
     _paper(_LARGE, 0.4, 50, 0.63),
     _paper((6, 7, 4), 0.1, 16, 0.43, (1, 5)),
     _paper((8, 9, 4), 0.8, 40, 0.53, (1, 5)),
-    paper_condition(Setting(_SMALL, 0.4, 50, order=None), 0.39 / 4, 0.39),
+    paper_condition(Setting(_SMALL, 0.4, 50, order=None), 0.39 / 10, 0.39),
 ]
-HOME_ROW = replace(_home("Homes", HOMES), target_m=0.35)
+HOME_ROW = replace(_home("Homes", HOMES), target_m=0.22)
 _FLAT_M = PRESETS["respeaker-usb-v2"].microphones_m
 _RING_M, _BY_A_WALL = PRESETS["respeaker-6mic-hat"].microphones_m, replace(HOMES, mounts=("shelf",))
 LINE_ROWS = [
@@ -111,7 +111,7 @@ LINE_ROWS = [
 RING_ROW = _home("Homes, a ring of six, 9 cm wide", HOMES, _RING_M)
 WITH_CORNERS = replace(HOMES, shapes=("L",), types_corners=True)
 CORNER_ROWS = [
-    _home("Homes, L-shaped, given the corners", WITH_CORNERS),
+    replace(_home("Homes, L-shaped, given the corners", WITH_CORNERS), target_m=0.25),
     _home("Homes, L-shaped, given the corners, out of sight", WITH_CORNERS, talker=homes.talker_round_corner),
 ]
 AWKWARD_ROWS = [
@@ -119,11 +119,11 @@ AWKWARD_ROWS = [
     _home("Homes, L-shaped", replace(HOMES, shapes=("L",))),
     *CORNER_ROWS,
     _home("Homes, sloped ceiling", replace(HOMES, shapes=("sloped",))),
-    _home("Homes, flat array on a table", replace(HOMES, mounts=("table",)), _FLAT_M),
-    _home("Homes, flat array under the ceiling", replace(HOMES, mounts=("ceiling",)), _FLAT_M),
+    replace(_home("Homes, flat array on a table", replace(HOMES, mounts=("table",)), _FLAT_M), target_m=0.25),
+    replace(_home("Homes, flat array under the ceiling", replace(HOMES, mounts=("ceiling",)), _FLAT_M), target_m=0.25),
     RING_ROW,
     Condition("Homes, four of that ring", partial(_some_of, RING_ROW, [0, 2, 3, 5]), seeded_as=RING_ROW.name),
     _home("Homes, a ring of eight, 10 cm wide", HOMES, PRESETS["matrix-creator"].microphones_m),
     _home("Homes, a tetrahedron of 29 cm", HOMES, TETRAHEDRON_M * 2.9),
-    *LINE_ROWS,
+    *(replace(row, target_m=0.7) for row in LINE_ROWS),
 ]
