@@ -20,7 +20,7 @@ install: $(READY)
 
 test: $(DEVELOPING)
 	@$(NEED) $(TEST_PACKAGES)
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 lint: $(DEVELOPING)
 	$(BIN)/ruff check
