@@ -19,6 +19,9 @@ MOST_IN_BACKGROUND = 0.62  # loudspeakers have up to 0.5, and people beside a fa
 LEAST_AGREEMENT = 0.005  # with less, the frames were mostly noise
 # The proof.
 SPAN_S, FRAMES, OCCASIONS, CREDIT = 60.0, 50, 3, 3
+# In noise one spell's likeness is erratic, and a still head has a few lucky ones. Over all the spells that resemble
+# each other, a head that strays by 1 cm has up to 0.8.
+POOLED_SAME, POOL_KEPT = 0.85, 0.9
 IN_ZONE_CREDIT = 2
 APART_S = 1.2  # between occasions
 LEAST_CREDIT, MOST_CREDIT = -1, 6
@@ -62,6 +65,10 @@ class Response:
     last_s: float = -math.inf
     frames: int = 0
     occasions: int = 1
+    pooled: tuple[float, float] = (
+        0.0,
+        0.0,
+    )  # how well the spells that resembled it agreed with it, and within themselves
 
     def __post_init__(self) -> None:
         self.warmed = self.fingerprint  # as the room is now
@@ -80,13 +87,20 @@ class Response:
                 self.warmed, likeness = stretched, better
         return likeness
 
+    def pool(self, fingerprint: Fingerprint, likeness: float) -> None:
+        own, other = self.warmed.agreement, fingerprint.agreement
+        weight, (between, within) = float(fingerprint.weights.sum()), self.pooled
+        between = POOL_KEPT * between + weight * likeness * math.sqrt(own * other)
+        self.pooled = between, POOL_KEPT * within + weight * (own + other) / 2
+
     def confirm(self, spell: Spell, fingerprint: Fingerprint) -> None:
         self.fingerprint = self.warmed = self.warmed.merged(fingerprint, KEPT)
         self.credit, self.frames = min(self.credit + 1, MOST_CREDIT), self.frames + len(spell.frames)
         self.occasions += spell.start_s - self.last_s > APART_S
         self.last_s = spell.end_s
         has_lasted = self.last_s - self.first_s >= SPAN_S and self.frames >= FRAMES
-        self.is_proven |= has_lasted and self.occasions >= OCCASIONS and self.credit >= CREDIT
+        is_steady = self.pooled[0] > POOLED_SAME * self.pooled[1]
+        self.is_proven |= has_lasted and is_steady and self.occasions >= OCCASIONS and self.credit >= CREDIT
 
 
 @dataclass(eq=False)
@@ -148,6 +162,8 @@ class Loudspeakers:
             return False
         near = [each for each in self._responses() if each.is_towards(spell.direction)]
         likenesses = {each: each.likeness(fingerprint, self.now_s) for each in near}
+        for response in (each for each in near if likenesses[each] > RELATED):
+            response.pool(fingerprint, likenesses[response])
         best = max(near, key=lambda each: min(likenesses[each], SAME) + 1e-3 * each.credit, default=None)
         if best and likenesses[best] >= SAME:
             if best.warmed.share_in_background(spell.frames, fingerprint) > MOST_IN_BACKGROUND:

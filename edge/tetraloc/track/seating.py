@@ -16,6 +16,7 @@ class Seating:
         self._seats = seats
         self.seat: int | None = None
         self._own: int | None = None  # the seat that this turn has made, which follows them while their place settles
+        self._spare: int | None = None  # its number, if it was given up, so that one turn does not use up several
         self._from: Visit | None = None
         self._from_s = self._asked_s = self._stepped_s = -math.inf
 
@@ -28,7 +29,7 @@ class Seating:
         """`heard` is how they last spoke, at `t`."""
         self._ask(visit := Visit(heard, t), t)
         self.seat = self._seats.use(self.seat, visit, spoken_s, is_first=self._own is not None)
-        self._own, self._asked_s = None, -math.inf
+        self._own, self._spare, self._asked_s = None, None, -math.inf
         return self.seat
 
     def _ask(self, visit: Visit, t: float) -> None:
@@ -44,7 +45,7 @@ class Seating:
             self._from, self._from_s, self._stepped_s = visit, t, t
         self.seat = seats.find(visit, self._own, is_walking=t - self._stepped_s < WALKS_S)
         if self.seat is None and t - self._from_s >= SETTLES_S:
-            self.seat = self._own = seats.put(visit, self._own)
+            self.seat = self._own = seats.put(visit, self._own or self._spare)
         elif self._own:
             seats.forget(self._own)
-            self._own = None
+            self._own, self._spare = None, self._own
