@@ -77,7 +77,10 @@ def test_someone_in_line_who_speaks_in_its_pause_is_shown_at_their_own_distance(
 
 
 def test_someone_who_talks_over_it_is_shown_alone(places):
-    updates = hear(AGAIN + heard_from(TALKER_M, spell(4, 9, 0.5)), places)
+    """It is playing already: one that is drowned out from its first word matches nothing, and so is shown."""
+    audio = heard_from(TELEVISION_M, spell(6, 1.1, 0.5))
+    audio[2 * 16000 :] += heard_from(TALKER_M, spell(4, 9, 0.5))
+    updates = [replace(update, t=update.t - 2) for update in hear(audio, places)]
     assert (share_near(updates, TALKER_M) > 0.8, share_near(updates, TELEVISION_M)) == (True, 0)
 
 
