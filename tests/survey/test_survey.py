@@ -178,3 +178,10 @@ def test_progress_grows_with_speech_and_asks_for_a_side_that_nobody_spoke_from()
     towards = unit(MOUTHS_M[[0, 2, 4]] - CENTRE_M)
     assert (np.array(rooms[-1]["places"]) @ towards.T).max(0).min() > 0.99
     assert (towards @ rooms[-1]["hint"]["direction"]).max() < -0.3
+
+
+def test_before_any_survey_the_radius_of_a_flat_array_under_the_ceiling_holds_its_talkers():
+    true, localizer = standing((0, 0, 180), np.array([1.7, 1.3, 2.58]), FLAT_M), Localizer(Geometry(Array(FLAT_M)))
+    for at_m in MOUTHS_M:
+        position = localizer.estimate(speech_from(at_m, true, 1.0)[-8000:])
+        assert np.linalg.norm(position.point_m - (at_m - true.centre_m) * [1, -1, -1]) < position.radius_m

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tetraloc.geometry.room import SURFACES
 from tetraloc.survey.box import FLOOR, Box, best
@@ -32,13 +33,21 @@ class Fit:
             return cls.of(tables, refine(tables, box), retries - 1)
         return cls(box, tuple(each.doubt_m for each in sweeps), leads[1] > CONVINCING)
 
+    @classmethod
+    def unheard(cls, box: Box) -> "Fit":
+        return cls(box, (None,) * len(SURFACES))
+
+    @property
+    def is_sure(self) -> NDArray[np.bool_]:
+        return np.array([each is not None for each in self.doubts_m])
+
     def described_as(self, box: Box) -> "Fit":
         """`box` is one of those that are alike."""
         return Fit(box, tuple(self.doubts_m[index] for index in (box.normals @ self.box.normals.T).argmax(1)))
 
     def where_sure(self, tape: Box) -> "Fit":
         """The tape stands, except where the echoes are sure. A sure wall also tells of the one that faces it."""
-        is_sure = np.array([each is not None for each in self.doubts_m])
+        is_sure = self.is_sure
         slips_m = np.where(is_sure, self.box.distances_m - tape.distances_m, 0)
         facing_m = (slips_m * (np.abs(slips_m) < TAPE_SLIP_M)).reshape(3, 2)[:, ::-1]
         # The far wall's distance came from two measurements, and the near one's from one of them.

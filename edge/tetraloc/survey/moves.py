@@ -57,13 +57,13 @@ def still_stands(tables: EchoTables, known: Box) -> bool:
     return all(tables.without_best_place(ours - by_phrase(tables, rival)) > CONFIRMED for rival in rivals)
 
 
-def find_moves(tables: EchoTables, known: Box, array: Array) -> Verdict:
+def find_moves(tables: EchoTables, before: Fit, array: Array) -> Verdict:
     """The move may have come at any time among the phrases."""
-    known = replace(known, anchor=None)
+    known = replace(before.box, anchor=None)
     still = by_phrase(tables, climb(tables, known, STEPS_M))
 
     def cost(box: Box) -> float | None:
-        move = _ways(Fit(box, (None,) * len(box.distances_m)), known, array)[0]
+        move = _ways(Fit.unheard(box), known, array)[0]
         return move.cost if move.changes else None
 
     def likeliest(boxes: Iterator[Box], count: int) -> list[Box]:
@@ -75,7 +75,7 @@ def find_moves(tables: EchoTables, known: Box, array: Array) -> Verdict:
     guesses = likeliest(reordered, REORDERED) + likeliest(_poses(tables, known), CLIMBED)
     for found in likeliest((climb(tables, straightened(tables, box), STEPS_M) for box in guesses), 1):
         since = int(_gains(tables, found, still).argmax())
-        return _judged(tables.since(since), found, known, still[since:], array)
+        return _judged(tables.since(since), found, before, still[since:], array)
     return Verdict()
 
 
@@ -84,7 +84,8 @@ def as_move(tables: EchoTables, fit: Fit, known: Box, array: Array) -> Verdict:
     if not _ways(fit, known, array)[0].changes:
         return Verdict()
     still = by_phrase(tables, climb(tables, known, STEPS_M))
-    return _decided(float(tables.without_best_place(by_phrase(tables, fit.box) - still)), fit, known, array)
+    lead = float(tables.without_best_place(by_phrase(tables, fit.box) - still))
+    return _decided(tables, lead, fit, Fit.unheard(known), array)
 
 
 def _gains(tables: EchoTables, box: Box, still: Floats) -> Floats:
@@ -92,26 +93,35 @@ def _gains(tables: EchoTables, box: Box, still: Floats) -> Floats:
     return ((by_phrase(tables, box) - still) * tables.weights)[::-1].cumsum()[::-1]
 
 
-def _judged(tables: EchoTables, found: Box, known: Box, still: Floats, array: Array) -> Verdict:
+def _judged(tables: EchoTables, found: Box, before: Fit, still: Floats, array: Array) -> Verdict:
     """`found` has the known size. Set free, it may turn out to be a room of another size round the same pose."""
     if (lead := float(tables.without_best_place(by_phrase(tables, found) - still))) < SUSPECT:
         return Verdict(lead)
     fit = Fit.of(tables, refine(tables, found))
-    verdict = _decided(lead, fit.where_sure(found), known, array)
+    verdict = _decided(tables, lead, fit.where_sure(found), before, array)
     if not verdict.is_decided or fit.is_convincing:
         return verdict
-    is_odd = np.linalg.norm(verdict.moves[0].shift_m) > FAR_MOVE_M or min(known.size_m) < SIDES_M[0]
+    is_odd = np.linalg.norm(verdict.moves[0].shift_m) > FAR_MOVE_M or min(before.box.size_m) < SIDES_M[0]
     if is_odd and best(tables, [fit.box, other := search(tables)])[0] is other:  # the typed room may be absurd
         free = Fit.of(tables, other.nearest_to(found))
-        return _decided(lead, free.where_sure(found), known, array) if free.is_convincing else verdict
+        return _decided(tables, lead, free.where_sure(found), before, array) if free.is_convincing else verdict
     return verdict
 
 
-def _decided(lead: float, fit: Fit, known: Box, array: Array) -> Verdict:
+def _decided(tables: EchoTables, lead: float, fit: Fit, before: Fit, array: Array) -> Verdict:
+    known = before.box
     first, second, *_ = _ways(fit, known, array)
     if not first.changes or lead < SUSPECT:
         return Verdict(lead * bool(first.changes))
-    box, is_sure = first.fit.box, np.array([each is not None for each in first.fit.doubts_m])
+    box, is_sure, has_receded = first.fit.box, first.fit.is_sure, True
+    if not first.is_swapped and turn_deg(box.rotation, known.rotation) < STILL_DEG:
+        # Furniture brings a surface nearer. Only a move also takes one further off, or away from where it was heard.
+        is_further = box.distances_m - known.distances_m > STILL_M / 2
+        furnished = replace(box, distances_m=np.where(is_further, known.distances_m, box.distances_m))
+        ahead = tables.without_best_place(by_phrase(tables, box) - by_phrase(tables, furnished))
+        has_receded = bool(ahead > 0 and (is_further & (is_sure | before.is_sure)).any())
+        if not has_receded and ahead < SUSPECT / 2:
+            return Verdict(lead)
     is_parallel = box.normals @ known.normals.T > np.cos(np.radians(STILL_DEG))
     is_new = ~(is_parallel & (np.abs(box.distances_m[:, None] - known.distances_m) < STILL_M / 2)).any(1)
     # Furniture stands square to the walls, so it can fake another place in the room, and hardly another heading.
@@ -121,7 +131,7 @@ def _decided(lead: float, fit: Fit, known: Box, array: Array) -> Verdict:
     pairs = is_sure.reshape(3, 2).all(1) & ~first.is_resized
     is_vouched = (pairs[:2] if np.linalg.norm(first.shift_m) > FAR_MOVE_M else pairs).any()
     is_vouched |= is_askew and not first.is_resized.any()
-    is_decided = bool(lead > DECISIVE and (is_sure & is_new).sum() >= witnesses and is_vouched)
+    is_decided = bool(lead > DECISIVE and (is_sure & is_new).sum() >= witnesses and is_vouched and has_receded)
     return Verdict(lead, (first, second) if second.cost < first.cost + AS_LIKELY else (first,), is_decided)
 
 

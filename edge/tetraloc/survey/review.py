@@ -58,7 +58,7 @@ class Review:
             return Verdict()
         if not learned.rivals and still_stands(EchoTables(recent[-FEWEST_WINDOWS:], array), learned.box):
             return Verdict(is_confirmed=True)
-        return find_moves(EchoTables(recent, array), learned.box, array)
+        return find_moves(EchoTables(recent, array), Fit(learned.box, learned.doubts_m), array)
 
     def _refit(self, learned: Learned | None, is_confirmed: bool) -> Outcome:
         tables = EchoTables(self.windows, self.typed.array)

@@ -233,7 +233,8 @@ class Evenings:
         rows = [[name, f"{errors.mean_m:.2f}", f"{errors.held:.0%}"] for name, errors in ways.items()]
         return f"""In R3VIVAL, a node hears {LEARNING_S} s from seven of the 14 places while the panels change,
 and is scored at the other seven; then the halves swap. In the four runs that learn,
-{alarms} ended with a move reported or suspected.
+{alarms} ended with a move reported or suspected. That count is not independent: the rules that keep furniture from
+passing for a move were added after this room had set off false ones.
 
 {table(["measured room", "mean error (m)", "in `radius_m`"], rows)}
 """
