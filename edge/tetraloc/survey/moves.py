@@ -20,6 +20,7 @@ from tetraloc.survey.tables import EchoTables
 CONFIRMED, DOUBTFUL, SUSPECT, DECISIVE = 4.0, 3.0, 8.0, 13.0
 WITNESSES = 2  # surfaces that are surely elsewhere. One alone may be a wardrobe, and clutter favours some pose or other
 STILL_DEG, STILL_M = 8.0, 0.25  # less is an error of the tape, which is refined without a word
+SLIGHT_DEG = 20.0  # a search that has the wrong place often has the heading off by 10 to 15 degrees too
 SAME_SIZE_M, FAR_MOVE_M = 0.35, 1.0
 HEADINGS, CLIMBED, REORDERED = 4, 3, 1  # guesses that are kept
 STEPS_M = (0.05, 0.02)
@@ -114,18 +115,19 @@ def _decided(tables: EchoTables, lead: float, fit: Fit, before: Fit, array: Arra
     if not first.changes or lead < SUSPECT:
         return Verdict(lead * bool(first.changes))
     box, is_sure, has_receded = first.fit.box, first.fit.is_sure, True
-    if not first.is_swapped and turn_deg(box.rotation, known.rotation) < STILL_DEG:
-        # Furniture brings a surface nearer. Only a move also takes one further off, or away from where it was heard.
+    is_parallel = box.normals @ known.normals.T > np.cos(np.radians(STILL_DEG))
+    is_new = ~(is_parallel & (np.abs(box.distances_m[:, None] - known.distances_m) < STILL_M / 2)).any(1)
+    # Furniture stands square to the walls, so it can fake another place in the room, and hardly another heading.
+    is_shifted = np.linalg.norm(first.shift_m) > STILL_M and turn_deg(box.rotation, known.rotation) < SLIGHT_DEG
+    is_askew = not (is_shifted or is_parallel.any(1).all()) or box.rotation[2] @ known.rotation[2] < 0.9
+    if is_shifted and not first.is_swapped:
+        # And it brings a surface nearer. Only a move also takes one further off, or away from where it was heard.
         is_further = box.distances_m - known.distances_m > STILL_M / 2
         furnished = replace(box, distances_m=np.where(is_further, known.distances_m, box.distances_m))
         ahead = tables.without_best_place(by_phrase(tables, box) - by_phrase(tables, furnished))
         has_receded = bool(ahead > 0 and (is_further & (is_sure | before.is_sure)).any())
-        if not has_receded and ahead < SUSPECT / 2:
+        if not (has_receded or (ahead > SUSPECT / 2 and (is_sure & is_new).any())):
             return Verdict(lead)
-    is_parallel = box.normals @ known.normals.T > np.cos(np.radians(STILL_DEG))
-    is_new = ~(is_parallel & (np.abs(box.distances_m[:, None] - known.distances_m) < STILL_M / 2)).any(1)
-    # Furniture stands square to the walls, so it can fake another place in the room, and hardly another heading.
-    is_askew = not is_parallel.any(1).all() or box.rotation[2] @ known.rotation[2] < 0.9
     witnesses = 1 if (is_askew or first.is_swapped) and lead > 1.5 * DECISIVE else WITNESSES
     # Single surfaces fit a room of any size. Only two that face each other vouch for it, and walls for a long way.
     pairs = is_sure.reshape(3, 2).all(1) & ~first.is_resized
