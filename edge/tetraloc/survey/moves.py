@@ -125,8 +125,9 @@ def _decided(tables: EchoTables, lead: float, fit: Fit, before: Fit, array: Arra
         is_further = box.distances_m - known.distances_m > STILL_M / 2
         furnished = replace(box, distances_m=np.where(is_further, known.distances_m, box.distances_m))
         ahead = tables.without_best_place(by_phrase(tables, box) - by_phrase(tables, furnished))
-        has_receded = bool(ahead > 0 and (is_further & (is_sure | before.is_sure)).any())
-        if not (has_receded or (ahead > SUSPECT / 2 and (is_sure & is_new).any())):
+        is_across = np.arange(len(is_new)) // 2 == np.abs(first.shift_m).argmax()  # the others say nothing of the way
+        has_receded = bool(ahead > 0 and (is_across & is_further & (is_sure | before.is_sure)).any())
+        if not (has_receded or (ahead > SUSPECT / 2 and (is_across & is_sure).any())):
             return Verdict(lead)
     witnesses = 1 if (is_askew or first.is_swapped) and lead > 1.5 * DECISIVE else WITNESSES
     # Single surfaces fit a room of any size. Only two that face each other vouch for it, and walls for a long way.
