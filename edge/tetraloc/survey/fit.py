@@ -13,6 +13,7 @@ from tetraloc.survey.tables import EchoTables
 
 CONVINCING = 10.0  # in nats, for five surfaces. In simulated homes, no wrong scale or heading had that
 TAPE_SLIP_M = 0.3  # a wall that is further from where it was typed is another surface, and not the axes' corner
+UNDER_A_TABLE_M = 0.7  # few arrays stand lower
 LEAST_WALLS = 2  # that must be sure before their heading counts
 
 Doubts = tuple[float | None, ...]  # of each of SURFACES. None if the echoes are not sure of it
@@ -31,7 +32,9 @@ class Fit:
         leads = sorted(each.lead for each in sweeps)
         if retries and leads[0] < -CONVINCING:
             return cls.of(tables, refine(tables, box), retries - 1)
-        return cls(box, tuple(each.doubt_m for each in sweeps), leads[1] > CONVINCING)
+        # An array that hangs face down also fits its room upside down, all but for a floor that is near and unheard.
+        may_hang = box.distances_m[FLOOR] < UNDER_A_TABLE_M and sweeps[FLOOR].lead < CONVINCING
+        return cls(box, tuple(each.doubt_m for each in sweeps), leads[1] > CONVINCING and not may_hang)
 
     @classmethod
     def unheard(cls, box: Box) -> "Fit":
