@@ -125,6 +125,13 @@ def test_training_has_every_kind_of_array_and_cast(tmp_path):
         assert len({made[row].waveform.shape for row in rows}) == 1
 
 
+@pytest.mark.parametrize("shape", [{}, {"notch_m": np.array([4.0, 3.0])}, {"eaves_m": 2.0}], ids=["box", "L", "sloped"])
+def test_the_direct_sound_leaves_towards_the_array(shape):
+    room = TrueRoom(np.array([6, 5, 2.6]), reflection_of(0.3), 2, **shape)
+    for source_m, centre_m in np.random.default_rng(0).uniform(0.3, [3.7, 2.7, 1.8], (10, 2, 3)):
+        assert angle_deg(images(room, source_m, centre_m).departure[0], centre_m - source_m) < 0.1
+
+
 def test_a_talker_round_a_corner_is_heard_first_from_its_edge_and_dully():
     room = TrueRoom(np.array([6, 5, 2.6]), reflection_of(0.3), 2, notch_m=np.array([4.0, 3.0]))
     paths = images(room, np.array([3.5, 4.5, 1.5]), np.array([5.5, 2.5, 1.5])).paths
