@@ -316,7 +316,7 @@ def _verdict(tracker: Tracker, true: TrueScene) -> str:
 
 
 def section(model: Model, corpus: Corpus, count: int, measured: Path | None, split: int = BENCHMARK_SPLIT) -> str:
-    """Markdown for docs/results.md. Takes about 80 s of one core for each of `count`."""
+    """Markdown for docs/results.md. Takes about 110 s of one core for each of `count`."""
     evenings = Evenings(model, corpus, split)
     firsts = list(evenings.untold_homes(0, count, 10, TETRAHEDRON_M))
     learning: Sequence[list] = [
