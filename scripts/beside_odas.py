@@ -102,6 +102,8 @@ def _live(case: Conversation, odas: Odas, folder: Path) -> tuple[float, float, d
             time.sleep(0.05)
         card.speed, inbox = 1, mosquitto.subscribe(topic := "tetraloc/room/talkers")
         time.sleep(2)
+        while usage.children(node.process.pid):  # the survey's reviews lag behind audio that comes so fast
+            time.sleep(0.5)
         card.play(recording.audio)
         started_s, before_s = time.time(), [usage.family_cpu_s(each.pid) for each in (node.process, peer)]
         for index, hop in enumerate(np.split(recording.audio, SAMPLES // HOP_SAMPLES), 1):

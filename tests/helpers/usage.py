@@ -12,14 +12,23 @@ def cpu_s(pid):
     return time.clock_gettime(~pid << 3 | 2)  # the kernel's clock id for a process's CPU time
 
 
+def children(pid):
+    """For each that is running, the fields of its `stat` after its name."""
+    stats = []
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it has just ended
+            stats.append(_stat(path.name))
+    return [stat for stat in stats if int(stat[1]) == pid]
+
+
 def family_cpu_s(pid):
     """With its children, running or ended. They are counted in hundredths of a second."""
-    stats = {}
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):  # it has just ended
-            stats[int(path.parent.name)] = path.read_text().rpartition(")")[2].split()
-    ticks = stats[pid][13:15] + [spent for stat in stats.values() if int(stat[1]) == pid for spent in stat[11:15]]
+    ticks = _stat(pid)[13:15] + [spent for stat in children(pid) for spent in stat[11:15]]
     return cpu_s(pid) + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def _stat(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
 
 
 def memory_mb(pid, field="VmRSS"):

@@ -23,7 +23,7 @@ def test_a_turned_array_is_put_right_said_so_and_remembered_through_a_kill(start
     card.play(talk(40))
     node = start_node(TYPED)
     wait_for(lambda: last_json(watcher, "room").get("state") == "moved", "the move to be found")
-    wait_for(lambda: "turned by 40 degrees" in last_json(watcher, "health")["survey"]["notice"], "health")
+    wait_for(lambda: "turned by 40 degrees" in (last_json(watcher, "health")["survey"]["notice"] or ""), "health")
     assert last_json(watcher, "health")["fault"] is None
     wait_for(node.config.with_name(f"{node.config.name}.memory").exists, "the memory")
     node.kill()
