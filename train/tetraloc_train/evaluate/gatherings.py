@@ -16,10 +16,10 @@ from tetraloc.settings import Zone
 from tetraloc.survey.places import Places
 from tetraloc.track.tracker import Tracker
 from tetraloc.track.updates import Update
+from tetraloc_train.evaluate import fusion, measured_television
 from tetraloc_train.evaluate import gathering_scores as scores
-from tetraloc_train.evaluate import measured_television
 from tetraloc_train.evaluate.markdown import table
-from tetraloc_train.evaluate.tracking import beside, fuse
+from tetraloc_train.evaluate.tracking import beside
 from tetraloc_train.simulate import gatherings
 from tetraloc_train.simulate.conversations import Recording
 from tetraloc_train.simulate.corpus import Corpus
@@ -69,7 +69,7 @@ class Gatherings:
         for rng in self.rngs(0, count):
             meeting = gatherings.meeting(rng, self.corpus, MEETING_S)
             nodes = [self.follow(recording) for recording in meeting.recordings]
-            fused = fuse(meeting.recordings[1:], nodes[1:])
+            fused = fusion.fused([each.geometry for each in meeting.recordings[1:]], nodes[1:])
             credits.append([scores.credit(meeting.spells, updates) for updates in (*nodes, fused)])
             people, turns = people + len({spell.label for spell in meeting.spells}), turns + len(meeting.spells)
         on_table, first, second, fused_credits = np.transpose(credits, (1, 0, 2))
@@ -109,7 +109,11 @@ class Gatherings:
                 meeting = gatherings.meeting(rng, self.corpus, MEETING_S, **how)
                 nodes = [self.follow(recording) for recording in meeting.recordings[1:]]
                 alone += [scores.credit(meeting.spells, updates).right for updates in nodes]
-                fused.append(scores.credit(meeting.spells, fuse(meeting.recordings[1:], nodes)).right)
+                fused.append(
+                    scores.credit(
+                        meeting.spells, fusion.fused([each.geometry for each in meeting.recordings[1:]], nodes)
+                    ).right
+                )
             rows.append([name, count, f"{np.mean(alone):.0%}", f"{np.mean(fused):.0%}"])
         return table(["right seat, when", "homes", "one array anywhere", "two, fused"], rows)
 

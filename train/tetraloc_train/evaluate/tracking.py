@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tetraloc.acoustics import RATE_HZ, Floats
-from tetraloc.fuse.association import Fuser
-from tetraloc.fuse.nodes import Nodes
 from tetraloc.geometry import angle_deg
 from tetraloc.locate.model import Model
-from tetraloc.mqtt.payloads import encode, talkers_json
 from tetraloc.settings import Zone
 from tetraloc.track.updates import Update
+from tetraloc_train.evaluate.fusion import fused
 from tetraloc_train.evaluate.markdown import table
 from tetraloc_train.evaluate.streams import (
     FLAT,
@@ -72,7 +70,9 @@ def section(model: Model, corpus: Corpus, homes: int = 100, split: int = BENCHMA
                 shown.append([_shown(case, updates), _shown(case, follow(model, first, [television(case)]))])
             elif stream is TWO_ARRAYS:
                 alone.add(case, updates)
-                updates = fuse(case.recordings, [updates, follow(model, case.recordings[1])], zones)
+                updates = fused(
+                    [each.geometry for each in case.recordings], [updates, follow(model, case.recordings[1])], zones
+                )
                 two_arrays.add(case, updates, zones)
             scores[stream].add(case, updates)
             if stream in untold:
@@ -113,24 +113,6 @@ With a {TELEVISION_M:g} m square zone to ignore around the first of the two simu
 published {television_after:.1%} of the time in place of {television_before:.1%}, and the other {person_after:.1%} in
 place of {person_before:.1%}.
 """
-
-
-def fuse(
-    recordings: Sequence[Recording], nodes: Sequence[Sequence[Update]], zones: Sequence[Zone] = ()
-) -> list[Update]:
-    """As `tetraloc fuse` does it, from the messages that the nodes would publish."""
-    heard_nodes = Nodes(names := [str(index) for index in range(len(nodes))])
-    for name, recording in zip(names, recordings, strict=True):
-        layout = {"room": _room_m(recording).tolist(), "position": recording.geometry.centre_m.tolist()}
-        heard_nodes.hear(name, "layout", encode(layout).encode(), 0.0)
-        heard_nodes.hear(name, "availability", b"online", 0.0)
-    fuser, fused = Fuser(zones, recordings[0].geometry.centre_m, _room_m(recordings[0])), []
-    for updates in zip(*nodes, strict=True):
-        t = updates[0].t
-        for name, update in zip(names, updates, strict=True):
-            heard_nodes.hear(name, "talkers", encode(talkers_json(update, t, 0.0)).encode(), t)
-        fused.append(fuser.update(t, heard_nodes.reports(t)))
-    return fused
 
 
 def tiles(case: Conversation) -> list[Zone]:
