@@ -84,7 +84,7 @@ def images(room: TrueRoom, source_m: Floats, centre_m: Floats) -> Images:
         # Exact for one bounce; for more it stands for any direction.
         normal = unit(image_m - (source_m - centre_m)) * (bounces > 0)[:, None]
         departure = unit(2 * normal * (image_m * normal).sum(1, keepdims=True) - image_m)
-    if is_hidden:
+    if is_hidden and room.notch_m is not None:
         departure[0] = unit(np.append(room.notch_m - source_m[:2], 0))
     only_ceiling = (bounces == 1) & (image_m[:, 2] + centre_m[2] > source_m[2] + 0.01)
     return Images(Paths(image_m, gain * (1 - room.scattering) ** (bounces[:, None] / 2)), departure, only_ceiling)
