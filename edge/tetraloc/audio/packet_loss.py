@@ -10,7 +10,7 @@ from pathlib import Path
 from tetraloc.acoustics import HOP_S
 
 BLOCK_HOPS = 8
-HARMFUL, HARMLESS = 0.007, 0.003  # shares of the audio: at 1% the radius starts to fail. A crystal is off by 0.01%
+HARMFUL, HARMLESS = 0.007, 0.003  # of the audio: over 1% the radius starts to fail. A crystal is off by 0.01%
 
 
 class PacketLoss:

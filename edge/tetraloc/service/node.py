@@ -133,7 +133,7 @@ class Node:
         self._do(self._forget_room)
 
     def borrow(self, seconds: float) -> Floats:
-        """The next `seconds` of audio, in memory. (n, 4)."""
+        """The next `seconds` of audio, in memory. (n, microphones)."""
         if not (hearing := self._hearing):
             raise UserError(self.audio_fault or "The settings are changing. Try again.")
         tap: Tap = SimpleQueue()

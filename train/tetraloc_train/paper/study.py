@@ -107,7 +107,8 @@ class Study:
             known_m = float(self._answers(system, condition, plan).errors_m.mean()) if plan else None
             cells[condition.name] = Cell(float(new.errors_m.mean()), new.is_foreign, new.accuracy(), known_m)
             times_ms.append(new.window_ms)
-        parameters = sum(math.prod(each.shape) for network in networks for each in network.trainable_variables)
+        distinct = {network.name: network for network in networks}.values()  # a graph may hold one at two lengths
+        parameters = sum(math.prod(each.shape) for network in distinct for each in network.trainable_variables)
         return Scored(parameters, float(np.median(times_ms)), cells)
 
     def _answers(self, system: System, condition: Condition, known: Plan | None = None) -> Answers:
