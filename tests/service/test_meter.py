@@ -47,6 +47,7 @@ def test_a_fault_that_flickers_is_logged_once(caplog):
 
 def test_mute_works_on_a_disk_that_cannot_be_written(tmp_path):
     switch = MuteSwitch(tmp_path / "gone" / "muted")
-    switch.set(True)
+    switch.command(True)
+    switch.follow(broker_has_caught_up=True)
     assert switch.is_on
     assert str(tmp_path / "gone") in switch.fault

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tetraloc.acoustics import HOP_S, HOP_SAMPLES, Floats
+from tetraloc.acoustics import HOP_SAMPLES, RATE_HZ, Floats
 from tetraloc.audio.convert import Blocks
 from tetraloc.geometry import Geometry
 from tetraloc.locate.evidence import Belief, Peak, while_promising
@@ -45,7 +45,7 @@ class RecordedEvidence:
         tracking, scene = Tracking(self.geometry, self.radius_law, parameters), Scene((), self.geometry.centre_m)
         work: Counter[str] = Counter()
         steps = (tracking.step(_Replay(hop, work)) for hop in self.hops)
-        return [scene.update(count * HOP_S, sightings) for count, sightings in enumerate(steps, 1)], work
+        return [scene.update(hop * HOP_SAMPLES / RATE_HZ, sightings) for hop, sightings in enumerate(steps, 1)], work
 
 
 @dataclass
