@@ -123,7 +123,7 @@ class Parameters:
         0.26, 0.03, 0.5
     )  # the squared sine of the elevation at which a constant height is half trusted
     walker_radius_m: float = tuned(0.362, 0.2, 0.9)  # for the way since the window, and again for each silent second
-    unranged_radius: float = 0.66  # with no room, an average of windows is that much surer than one
+    unranged_radius: float = 0.82  # with no room, an average of windows is that much surer than one
     spread_gain: float = 0.3
 
     # How likely a mouth is outside the usual heights, against one within them. People fall more often than they climb.
