@@ -27,7 +27,7 @@ class _Seat(Part):
 
 
 class _Response(Part):
-    direction: _Triple
+    directions: list[_Triple]
     agreement: _Positive
     fine: str  # these three are arrays, in base 64
     coarse: str
@@ -35,14 +35,14 @@ class _Response(Part):
 
     @classmethod
     def of(cls, response: Response) -> "_Response":
-        own, (x, y, z) = response.warmed, response.direction
+        own, directions = response.warmed, [(x, y, z) for x, y, z in response.directions]
         arrays = {name: _encoded(getattr(own, name)) for name in ("fine", "coarse", "weights")}
-        return cls(direction=(x, y, z), agreement=own.agreement, **arrays)
+        return cls(directions=directions, agreement=own.agreement, **arrays)
 
     def response(self) -> Response:
         fine, coarse = _decoded(self.fine).reshape(BINS, 2 * PAIRS), _decoded(self.coarse).reshape(BANDS, 2 * PAIRS)
         fingerprint = Fingerprint(fine, coarse, _decoded(self.weights).reshape(BINS), self.agreement)
-        return Response(fingerprint, self.direction, is_proven=True, credit=CREDIT)
+        return Response(fingerprint, [*self.directions], is_proven=True, credit=CREDIT)
 
 
 class _Loudspeaker(Part):

@@ -27,6 +27,8 @@ _STRETCHED_BINS = (
 )
 CHANCE_VARIANCE = 0.06  # of another source's phases, neighbouring bins' correlation included. From simulated homes
 _TILT = np.arange(FIRST_BIN, FIRST_BIN + BINS, dtype=np.float32) / (2 * FIRST_BIN)  # short waves show a sway best
+SWAY_FROM_BIN = 10 * BAND_BINS  # 2.4 kHz. Below that, a head that strays by 1 cm is nearly as steady as a loudspeaker
+NEAR_FRAMES, FAR_FRAMES = 2, 5  # apart: a head has hardly moved in a second, and is elsewhere after two
 _PER_MASK_BIN = FRAME_SAMPLES // layout.FRAME_SAMPLES
 _MASK_BINS = slice(FIRST_BIN // _PER_MASK_BIN, (FIRST_BIN + BINS) // _PER_MASK_BIN)
 
@@ -47,7 +49,7 @@ class Match(NamedTuple):
 
     found: float = 0.0
     expected: float = 0.0  # of the fingerprint's own source
-    chance_variance: float = 0.0  # of `found`, for any other source
+    chance_variance: float = 0.0  # of `found`
 
     @property
     def likeness(self) -> float:
@@ -56,7 +58,10 @@ class Match(NamedTuple):
 
     @property
     def sigmas(self) -> float:
-        return self.found / math.sqrt(self.chance_variance + TINY)
+        return self.sigmas_above(0.0)
+
+    def sigmas_above(self, likeness: float) -> float:
+        return (self.found - likeness * self.expected) / math.sqrt(self.chance_variance + TINY)
 
     def after(self, older: "Match", kept: float) -> "Match":
         found, expected, variance = older
@@ -118,6 +123,23 @@ class Fingerprint:
     @cached_property
     def _chance(self) -> Floats:
         return CHANCE_VARIANCE * np.einsum("ij,ij->i", self.fine, self.fine)
+
+
+def steadiness(frames: Sequence[Frame]) -> Match:
+    """How well frames that are far apart agree in the treble, where neighbours' agreement is what is expected.
+
+    The likeness is 1 for a loudspeaker, and about 0.7 for a head that strays by 1 cm.
+    """
+    fine = [frame.without(coarse_part(frame.phases * frame.weights[:, None], frame.weights)) for frame in frames]
+    treble = np.array([each[SWAY_FROM_BIN:].ravel() for each in fine])
+    weights = np.array([frame.weights[SWAY_FROM_BIN:] for frame in frames])
+    agreed, weighed = treble @ treble.T, weights @ weights.T
+    apart = np.arange(len(frames)) - np.arange(len(frames))[:, None]
+    is_near, is_far = (apart > 0) & (apart <= NEAR_FRAMES), apart >= FAR_FRAMES
+    near, near_weights = (agreed * is_near).sum(1), (weighed * is_near).sum(1)
+    scale = near_weights.sum() / (weighed[is_far].sum() + TINY)
+    scatter = near - near_weights * (near.sum() / (near_weights.sum() + TINY))
+    return Match(float(scale * agreed[is_far].sum()), float(near.sum()), float(scatter @ scatter * (1 + scale)))
 
 
 def _summed(frames: Sequence[Frame]) -> tuple[Phases, Phases, Floats]:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 from tetraloc.geometry.vectors import Vector, apart_deg
 from tetraloc.locate.evidence import Place
 from tetraloc.settings import NamedLoudspeaker
-from tetraloc.survey.fingerprint import Fingerprint
+from tetraloc.survey.fingerprint import Fingerprint, Match, steadiness
 from tetraloc.survey.spectrum import Frame
 
 MOST_LOUDSPEAKERS, MOST_RESPONSES, MOST_CANDIDATES = 8, 3, 12  # a stereo pair has a response for each balance
 SAME_BEARING_DEG, SAME_PLACE_M = 15.0, 0.6
+BESIDE_DEG, MOST_DIRECTIONS = 60.0, 3  # a stereo pair is heard now from one side, now from the other, and from between
 # Likenesses, chosen on simulated homes. A loudspeaker's is 1.0, and that of a head which strays by 1 cm about 0.7.
 SAME, DOUBTFUL, RELATED = 0.88, 0.78, 0.3
 MOST_IN_BACKGROUND = 0.62  # loudspeakers have up to 0.5, and people beside a fan from 0.7
@@ -22,6 +23,8 @@ SPAN_S, FRAMES, OCCASIONS, CREDIT = 60.0, 50, 3, 3
 # In noise one spell's likeness is erratic, and a still head has a few lucky ones. Over all the spells that resemble
 # each other, a head that strays by 1 cm has up to 0.8.
 POOLED_SAME, POOL_KEPT = 0.85, 0.9
+# The same spells must surely be steadier than that within themselves. One that is surely less steady is a head.
+STEADY, STEADY_SIGMAS, SWAYING_SIGMAS = 0.85, 0.7, 1.5
 IN_ZONE_CREDIT = 2
 APART_S = 1.2  # between occasions
 LEAST_CREDIT, MOST_CREDIT = -1, 6
@@ -58,23 +61,30 @@ class Spell:
 @dataclass(eq=False)
 class Response:
     fingerprint: Fingerprint
-    direction: Vector
+    directions: list[Vector]  # that it has been heard from
     is_proven: bool = False
     credit: int = 0  # the spells that matched it, less those that only resembled it
     first_s: float = -math.inf
     last_s: float = -math.inf
     frames: int = 0
     occasions: int = 1
-    pooled: tuple[float, float] = (
-        0.0,
-        0.0,
-    )  # how well the spells that resembled it agreed with it, and within themselves
+    # Of all the spells that resembled it: how well they agreed with it, and from frame to frame; and their steadiness.
+    pooled: tuple[float, float] = (0.0, 0.0)
+    steadiness: Match = field(default_factory=Match)
 
     def __post_init__(self) -> None:
         self.warmed = self.fingerprint  # as the room is now
 
-    def is_towards(self, direction: Vector) -> bool:
-        return apart_deg(self.direction, direction) < SAME_BEARING_DEG
+    @property
+    def sways(self) -> bool:
+        return self._steady_sigmas < -SWAYING_SIGMAS
+
+    @property
+    def _steady_sigmas(self) -> float:
+        return self.steadiness.sigmas_above(STEADY)
+
+    def is_towards(self, direction: Vector, within_deg: float = SAME_BEARING_DEG) -> bool:
+        return any(apart_deg(each, direction) < within_deg for each in self.directions)
 
     def stretched_to(self, other: Frame | Fingerprint) -> Fingerprint:
         return self.fingerprint.stretched(self.fingerprint.best_stretch(other))
@@ -87,7 +97,8 @@ class Response:
                 self.warmed, likeness = stretched, better
         return likeness
 
-    def pool(self, fingerprint: Fingerprint, likeness: float) -> None:
+    def pool(self, fingerprint: Fingerprint, likeness: float, steady: Match) -> None:
+        self.steadiness = steady.after(self.steadiness, POOL_KEPT)
         own, other = self.warmed.agreement, fingerprint.agreement
         weight, (between, within) = float(fingerprint.weights.sum()), self.pooled
         between = POOL_KEPT * between + weight * likeness * math.sqrt(own * other)
@@ -98,8 +109,10 @@ class Response:
         self.credit, self.frames = min(self.credit + 1, MOST_CREDIT), self.frames + len(spell.frames)
         self.occasions += spell.start_s - self.last_s > APART_S
         self.last_s = spell.end_s
+        if not self.is_towards(spell.direction):
+            self.directions = [*self.directions[1 - MOST_DIRECTIONS :], spell.direction]
         has_lasted = self.last_s - self.first_s >= SPAN_S and self.frames >= FRAMES
-        is_steady = self.pooled[0] > POOLED_SAME * self.pooled[1]
+        is_steady = self.pooled[0] > POOLED_SAME * self.pooled[1] and self._steady_sigmas > STEADY_SIGMAS
         self.is_proven |= has_lasted and is_steady and self.occasions >= OCCASIONS and self.credit >= CREDIT
 
 
@@ -146,8 +159,9 @@ class Loudspeakers:
         return self.now_s >= self._bearing(direction).due_s
 
     def pass_over(self, direction: Vector) -> None:
-        """For a spell that was too short to tell anything."""
-        self._note(direction, 0.5)
+        """For a spell that was too short to tell anything, as when a stereo pair's bearing changes sides."""
+        is_promising = any(each.credit > 0 and each.is_towards(direction) for each in self._candidates)
+        self._note(direction, 0.0 if is_promising else 0.5)
 
     def is_unknown(self, direction: Vector) -> bool:
         """Nothing on that bearing is a known loudspeaker, or has moved like a head."""
@@ -160,12 +174,12 @@ class Loudspeakers:
         fingerprint = Fingerprint.of(spell.frames)
         if fingerprint.agreement < LEAST_AGREEMENT:
             return False
-        near = [each for each in self._responses() if each.is_towards(spell.direction)]
-        likenesses = {each: each.likeness(fingerprint, self.now_s) for each in near}
-        for response in (each for each in near if likenesses[each] > RELATED):
-            response.pool(fingerprint, likenesses[response])
-        best = max(near, key=lambda each: min(likenesses[each], SAME) + 1e-3 * each.credit, default=None)
-        if best and likenesses[best] >= SAME:
+        likenesses = self._related(spell.direction, fingerprint)
+        steady = Match() if spell.is_vouched_for else steadiness(spell.frames)  # a zone's frames come too fast
+        for response, likeness in likenesses.items():
+            response.pool(fingerprint, likeness, steady)
+        best = max(likenesses, key=lambda each: min(likenesses[each], SAME) + 1e-3 * each.credit, default=None)
+        if best and likenesses[best] >= SAME and not best.sways:
             if best.warmed.share_in_background(spell.frames, fingerprint) > MOST_IN_BACKGROUND:
                 return False
             best.confirm(spell, fingerprint)
@@ -176,13 +190,12 @@ class Loudspeakers:
             )
             return bool(is_enough) and self._adopt(best, spell.place)
         if not (best and likenesses[best] >= DOUBTFUL and best.credit > 0):
-            self._keep_candidate(
-                Response(
-                    fingerprint, spell.direction, frames=len(spell.frames), first_s=spell.start_s, last_s=spell.end_s
-                )
-            )
+            new = Response(fingerprint, [spell.direction], frames=len(spell.frames))
+            # A head must not get a clean slate with each new candidate, or one of them is sure to be lucky.
+            new.first_s, new.last_s, new.steadiness = spell.start_s, spell.end_s, best.steadiness if best else steady
+            self._keep_candidate(new)
         for response, likeness in likenesses.items():
-            if likeness > RELATED and not (DOUBTFUL <= likeness < SAME and self._is_trusted(response)):
+            if response.sways or not (DOUBTFUL <= likeness < SAME and self._is_trusted(response)):
                 self._doubt(response)
         return False
 
@@ -197,6 +210,12 @@ class Loudspeakers:
         for loudspeaker in self.known:
             loudspeaker.responses = []
         self._list()
+
+    def _related(self, direction: Vector, fingerprint: Fingerprint) -> dict[Response, float]:
+        """With their likenesses. From another bearing only the very same counts: someone may be talking over it."""
+        beside = (each for each in self._responses() if each.is_towards(direction, BESIDE_DEG))
+        likenesses = {each: each.likeness(fingerprint, self.now_s) for each in beside}
+        return {each: it for each, it in likenesses.items() if it >= (RELATED if each.is_towards(direction) else SAME)}
 
     def _bearing(self, direction: Vector) -> _Bearing:
         near = (each for each in self._bearings if apart_deg(each.direction, direction) < SAME_BEARING_DEG)
@@ -251,7 +270,7 @@ class Loudspeakers:
     def _in_place_for(self, response: Response, place: Place) -> Loudspeaker:
         point_m = (place.x, place.y, place.z)
         for each in self.known:
-            is_towards = any(other.is_towards(response.direction) for other in each.responses)
+            is_towards = any(other.is_towards(way) for other in each.responses for way in response.directions)
             if (is_towards or not each.responses) and each.is_at(point_m, place.radius_m):
                 return each
         self.next_number += 1

@@ -41,7 +41,9 @@ class Places:
             return x, y, z
 
         def turned(responses: list[Response]) -> list[Response]:
-            return [replace(each, direction=(turn @ each.direction).tolist()) for each in responses if turn is not None]
+            if turn is None:
+                return []
+            return [replace(each, directions=(each.directions @ turn.T).tolist()) for each in responses]
 
         seats = [replace(seat, point_m=moved(seat.point_m)) for seat in self.seats.known]
         loudspeakers = [

@@ -7,10 +7,10 @@ from functools import partial
 from typing import NamedTuple
 
 from tetraloc.acoustics import HOP_S, Floats
-from tetraloc.geometry.vectors import Vector, apart_deg
+from tetraloc.geometry.vectors import Vector
 from tetraloc.locate.evidence import Peak
 from tetraloc.survey.fingerprint import Match, analyser, of_talker
-from tetraloc.survey.loudspeakers import APART_S, FoundLoudspeaker, Loudspeakers, Response, Spell
+from tetraloc.survey.loudspeakers import APART_S, BESIDE_DEG, FoundLoudspeaker, Loudspeakers, Response, Spell
 from tetraloc.survey.places import Places
 from tetraloc.survey.seats import Visit
 from tetraloc.survey.spectrum import Frame
@@ -34,7 +34,7 @@ PAUSE_S = 2.5 * HOP_S  # after which the voice may be another
 # The rest were chosen on simulated homes.
 ON_ITS_BEARING = _Enough(new=0.3, hidden=0.3, shown=0.55)
 # Beside it may be its other channel or an echo, but also someone who talks over it.
-BESIDE_IT, BESIDE_DEG = _Enough(new=0.85, hidden=0.65, shown=math.inf), 60.0
+BESIDE_IT = _Enough(new=0.85, hidden=0.65, shown=math.inf)
 UNPROVEN = _Enough(new=0.6, hidden=0.6, shown=0.6)
 SIGMAS = _Enough(new=3.5, hidden=2.0, shown=3.5)
 STRETCH_BELOW, STRETCH_SIGMAS = 0.6, 4.5
@@ -145,7 +145,7 @@ class Screening:
             if response.is_towards(direction):
                 # After a pause it is anyone's turn.
                 limits, now = ON_ITS_BEARING if response.is_proven else UNPROVEN, "new" if is_onset else state
-            elif state != "shown" and apart_deg(response.direction, direction) < BESIDE_DEG:
+            elif state != "shown" and response.is_towards(direction, BESIDE_DEG):
                 limits, now = BESIDE_IT, state
             else:
                 continue
