@@ -32,6 +32,10 @@ class Script:
         self.sounds, self.unsure, self.stretch = sounds, unsure, stretch
         self.t, self.looks, self.rangings, self.rng = 0.0, 0, 0, np.random.default_rng(0)
 
+    @property
+    def is_lull(self):
+        return not self.sounds(self.t)
+
     def peaks(self):
         self.looks += 1
         self.distances_m = {}
@@ -139,16 +143,32 @@ def test_a_thin_zone_to_ignore_works_by_its_bearing(play, point_m, unsure, stret
     assert bool(ids(play(2, lambda t: [(np.array(point_m), 0.99)], [TELEVISION], unsure, stretch))) == is_shown
 
 
-def test_a_still_talker_is_looked_at_every_other_hop_and_a_second_is_found_a_hop_later_at_most(play):
-    updates = play(10, lambda t: [(ANNA_M, 0.99), (BEN_M, 0.99)][: 1 + (t > 9)])
-    assert 0.5 < play.script.looks / len(updates) < 0.65
+@pytest.mark.parametrize("later_hops", range(4))
+@pytest.mark.parametrize(("alone_s", "most_hops"), [(2, 3), (20, 5)])
+def test_someone_who_talks_over_a_still_talker_is_found_a_rest_later_at_most(play, alone_s, most_hops, later_hops):
+    start_s = alone_s + later_hops * HOP_S
+    updates = play(alone_s + 2, lambda t: [(ANNA_M, 0.99), (BEN_M, 0.99)][: 1 + (t > start_s)])
     assert all(update.talkers[0].speaking for update in updates)
-    assert next(update.t for update in updates if len(update.talkers) == 2) < 9 + 3 * HOP_S
+    assert next(update.t for update in updates if len(update.talkers) == 2) < start_s + most_hops * HOP_S
 
 
-def test_a_walker_is_looked_at_in_every_hop(play):
+def test_a_voice_that_has_settled_in_its_place_is_looked_at_once_a_window(play):
+    updates = play(60, lambda t: [(ANNA_M, 0.99)])
+    assert 0.25 < play.script.looks / len(updates) < 0.3
+    assert play.script.rangings < 30
+
+
+@pytest.mark.parametrize("later_hops", range(4))
+def test_the_long_rest_ends_when_the_voice_does(play, later_hops):
+    end_s = 20 + later_hops * HOP_S
+    updates = play(22, lambda t: [(ANNA_M, 0.99)][: t < end_s])
+    assert max(update.t for update in updates if update.talkers[0].speaking) < end_s + 2 * HOP_S
+
+
+def test_a_walker_is_looked_at_every_other_hop_and_moves_on_in_each(play):
     updates = play(6, lambda t: [(np.array([1 + 0.8 * t, 1.5, 1.6]), 0.99)])
-    assert play.script.looks >= len(updates) - 2
+    assert 0.5 < play.script.looks / len(updates) < 0.65
+    assert np.mean(np.diff([update.talkers[0].x for update in updates[8:]]) > 0.02) > 0.9
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,10 @@ class Evidence(Protocol):
     def is_unsteady(self) -> bool:
         """Whether any sound rose above the room's floor."""
 
+    @property
+    def is_lull(self) -> bool:
+        """Whether the sound has just fallen, as it does when a talker stops."""
+
     def peaks(self) -> Iterator[Peak]:
         """The strongest first."""
 
@@ -80,6 +84,9 @@ class Listener(Evidence, Protocol):
 
     def hear(self, hop: Floats) -> None:
         """Takes the next (HOP_SAMPLES, microphones)."""
+
+    def doze(self, hop: Floats) -> None:
+        """As `hear`, for a hop that is known to be steady."""
 
     def span(self) -> Floats:
         """The newest audio: a window, and perhaps what came before it."""

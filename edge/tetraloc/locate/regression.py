@@ -54,6 +54,8 @@ class Regression:
 class RegressionListener:
     """Runs the whole network on each window."""
 
+    is_lull = True  # it keeps no levels, so the talker may always have stopped
+
     def __init__(self, regression: Regression) -> None:
         self._regression = regression
         self._hops: deque[Floats] = deque(maxlen=HOPS)
@@ -65,6 +67,8 @@ class RegressionListener:
 
     def hear(self, hop: Floats) -> None:
         self._hops.append(np.array(hop, np.float32))
+
+    doze = hear
 
     def peaks(self) -> Iterator[Peak]:
         return self._regression.peaks(self.span()[-WINDOW_SAMPLES:])

@@ -64,14 +64,22 @@ class TwoStageListener:
         self._hops: deque[Floats] = deque(maxlen=HOPS + 1)
         self._window: Frames = {}  # of the last look,
         self._hops_since = HOPS  # which was so long ago
+        self._span: Floats | None = None
         self.is_unsteady = False
 
+    @property
+    def is_lull(self) -> bool:
+        return self._gate.is_lull
+
     def hear(self, hop: Floats) -> None:
+        self.doze(hop)
+        self.is_unsteady = self._gate.is_open(self._hops[-1])
+
+    def doze(self, hop: Floats) -> None:
         if not self._hops:  # what came before is silence, at the level of any DC offset
             self._hops.extend([np.full(hop.shape, hop.mean(0), np.float32)] * HOPS)
         self._hops.append(np.array(hop, np.float32))
-        self._hops_since += 1
-        self.is_unsteady = self._gate.is_open(self._hops[-1])
+        self._hops_since, self._span = self._hops_since + 1, None
 
     def peaks(self) -> Iterator[Peak]:
         finder, since = self._stages.finder, self._hops_since
@@ -83,7 +91,9 @@ class TwoStageListener:
         return self._stages.range(self.span(), peak)
 
     def span(self) -> Floats:
-        return np.concatenate(list(self._hops))[-SPAN_SAMPLES:]
+        if self._span is None:
+            self._span = np.concatenate(list(self._hops))[-SPAN_SAMPLES:]
+        return self._span
 
 
 def _first_sure(sources: Iterator[Source]) -> Source:

@@ -19,12 +19,16 @@ class Parameters:
     another_above: float = tuned(0.3, 0.15, 0.7)  # the chance of a further talker that is worth a look,
     wary_another_above: float = tuned(0.8, 0.3, 0.98)  # and the same just after a look in vain
     range_every_s: float = tuned(0.5, 0.25, 1.0)
-    range_slowing_s: float = tuned(0.15, 0.03, 0.5)  # a still talker has less to tell each time, so each wait grows,
-    range_longest_wait_s: float = tuned(2.0, 1.0, 3.0)  # up to this,
+    range_slowing_s: float = tuned(0.25, 0.03, 0.5)  # a still talker has less to tell each time, so each wait grows,
+    range_longest_wait_s: float = tuned(4.0, 1.0, 5.0)  # up to this,
     range_unsure_wait_s: float = tuned(0.8, 0.4, 2.0)  # or this while the radius is over the next
     sure_radius_m: float = tuned(0.5, 0.2, 1.5)
+    range_hurried_s: float = 0.25  # for a newcomer who is not yet that well placed,
+    hurried_rangings: float = 3  # until they have had so many
+    settled_rangings: float = 4  # at one place, after which a voice is looked at once a window
     ranged_within_deg: float = tuned(6.0, 3.0, 15.0)  # the distances along another bearing say little about this one
     steady_below: float = tuned(0.25, 0.1, 0.5)  # the probability of walking
+    walking_above: float = 0.7  # likewise
 
     # What a peak counts for. Windows overlap and share their mistakes, so each counts for less than it claims. A
     # sharp peak that is not surely speech is suspect; a vague one is only unsure of its direction.
@@ -122,7 +126,7 @@ class Parameters:
     steep: float = tuned(
         0.26, 0.03, 0.5
     )  # the squared sine of the elevation at which a constant height is half trusted
-    walker_radius_m: float = tuned(0.362, 0.2, 0.9)  # for the way since the window, and again for each silent second
+    walker_radius_m: float = tuned(0.55, 0.2, 0.9)  # for the way since the window, and again for each silent second
     unranged_radius: float = 0.82  # with no room, an average of windows is that much surer than one
     spread_gain: float = 0.3
 

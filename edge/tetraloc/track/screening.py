@@ -98,6 +98,8 @@ class Screening:
                 taken_over += [track] * (was_hidden and not watch.found)
             if now_s >= watch.learn_due_s and peak is strongest and self._is_wanted(track, watch, direction):
                 self._keep(track, watch, take())
+        for track, watch in self._watches.items():
+            track.is_screened = bool(watch.frames)
         speaking = (watch.found for track, watch in self._watches.items() if track.silent_s <= HOP_S)
         self.hidden = tuple({found.number: found for found in speaking if found}.values())
         return taken_over

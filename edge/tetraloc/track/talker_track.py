@@ -47,11 +47,12 @@ class Track:
         self.is_ignored = True  # until shown otherwise
         self.is_in_loudspeaker_zone = False
         self.is_loudspeaker = False  # its sound is a known loudspeaker's, or may yet prove to be
+        self.is_screened = False  # its frames are being gathered, to tell whether it is one
         self.seat: int | None = None  # the known seat that they speak from
         self._change = TalkerChange(peak, self._p, signature)
         self.silent_s = self.unranged_s = self._restless = 0.0
         self.credit = self._spoken_credit = self._p.first_credit
-        self.still_rangings = 0
+        self.rangings, self.still_rangings = 1, 0
         self._settle()
 
     @property
@@ -76,6 +77,10 @@ class Track:
         return self.bearing.walking < self._p.steady_below and not self._change.is_in_doubt
 
     @property
+    def is_walking(self) -> bool:
+        return self.bearing.walking > self._p.walking_above
+
+    @property
     def _has_walked(self) -> bool:
         return self._restless > self._p.seated_below
 
@@ -94,6 +99,8 @@ class Track:
 
     def persist(self) -> None:
         """Through a hop that nobody looked at."""
+        if self.is_walking:
+            self.bearing.advance(True, self._distance_m)
         self.silent_s += HOP_S * bool(self.silent_s)
         self.unranged_s += HOP_S
         self._change.advance()
@@ -146,7 +153,7 @@ class Track:
             self._distance.hear(belief, peak, self.unranged_s, self.bearing.walking)
         self._spread_rad = self._spread_rad + self._p.spread_gain * (peak.spread_rad - self._spread_rad)
         self.still_rangings = self.still_rangings + 1 if self.is_still else 0
-        self.unranged_s = 0.0
+        self.rangings, self.unranged_s = self.rangings + 1, 0.0
         self._settle()
         return None
 

@@ -96,7 +96,7 @@ class Tracker:
     def doze(self, hop: Floats) -> None:
         """Takes a hop that the caller knows to be steady while `is_idle`, for a fraction of what `feed` costs."""
         self._samples += HOP_SAMPLES
-        self._listener.hear(self.watch.corrected(hop))
+        self._listener.doze(self.watch.corrected(hop))
         if self._screening:
             self._screening.advance()
 

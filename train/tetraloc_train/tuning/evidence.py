@@ -27,30 +27,33 @@ class RecordedEvidence:
     geometry: Geometry
     radius_law: RadiusLaw
     hops: Sequence[Hop]
+    lulls: Sequence[bool]
 
     @classmethod
     def of(cls, localizer: Localizer, audio: Floats) -> "RecordedEvidence":
         """`audio` is taken to be sound: it gets no channel check."""
-        listener, hops = localizer.method.listen(), []
+        listener, hops, lulls = localizer.method.listen(), [], []
         for hop in Blocks(HOP_SAMPLES).add(audio):
             listener.hear(hop)
+            lulls.append(listener.is_lull)
             peaks = while_promising(listener.peaks(), LEAST_ANOTHER) if listener.is_unsteady else ()
             ranged = {p: replace(listener.range(p), echoes=None) if p.speech > RANGED_ABOVE else None for p in peaks}
             # Only ranging reads `direct`, and only the survey `echoes`. They are nearly all of a hop's size.
             hops.append({replace(peak, direct=np.empty(0)): belief for peak, belief in ranged.items()})
-        return cls(localizer.geometry, localizer.radius_law, hops)
+        return cls(localizer.geometry, localizer.radius_law, hops, lulls)
 
     def track(self, parameters: Parameters) -> tuple[list[Update], Counter[str]]:
         """Also how many "peaks" and "rangings" a live tracker would have computed."""
         tracking, scene = Tracking(self.geometry, self.radius_law, parameters), Scene((), self.geometry.centre_m)
         work: Counter[str] = Counter()
-        steps = (tracking.step(_Replay(hop, work)) for hop in self.hops)
+        steps = (tracking.step(_Replay(*each, work)) for each in zip(self.hops, self.lulls, strict=True))
         return [scene.update(hop * HOP_SAMPLES / RATE_HZ, sightings) for hop, sightings in enumerate(steps, 1)], work
 
 
 @dataclass
 class _Replay:
     hop: Hop
+    is_lull: bool
     work: Counter[str]
 
     @property
