@@ -1,7 +1,6 @@
 """Train the default model: first the direction network, then the echo network behind it."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -22,13 +21,13 @@ from tetraloc_train.simulate.examples import Example
 from tetraloc_train.splits import TRAINING_SPLIT, TUNING_SPLIT
 from tetraloc_train.training.averaged import Batch, Schedule, train
 from tetraloc_train.training.direction_loss import batch_of, direction_losses
-from tetraloc_train.training.echo_loss import Case, batch_of_cases, cases, echo_losses
+from tetraloc_train.training.echo_loss import batch_of_cases, cases, echo_losses
 from tetraloc_train.training.material import Material
 
 BATCH = 24
 WINDOWS_PER_ROOM = 12
-ECHO_WINDOWS_PER_ROOM = 6  # the echo network learns from rooms more than from voices
-REPLAYS, REMEMBERED = 7, 70000  # a case costs several steps' time to make, so each is shown again; 2.5 GB of them
+ECHO_WINDOWS_PER_ROOM = 4  # the echo network learns from rooms more than from voices
+SHOWINGS = 2  # of each case, which is dear to make. With seven, the echo network learns them by heart
 VALIDATION_BATCHES = 20
 
 
@@ -81,16 +80,13 @@ def fit_direction(run: Run, schedule: Schedule) -> None:
 def fit_echo(run: Run, schedule: Schedule) -> None:
     model = opened(Export(direction_graph(run.folder)).float_file())
     network = run.network("echo", EchoNetwork)
-    remembered: deque[Case] = deque(maxlen=REMEMBERED)
 
     def batches(step: int, count: int) -> Iterator[Batch]:
         rng = run.rng(2**31 + step)
-        fresh = count * BATCH // (REPLAYS if len(remembered) > REMEMBERED // 12 else 2)
-        remembered.extend(
-            islice(cases(run.training.examples(rng, ECHO_WINDOWS_PER_ROOM, True), model, network.shape.features), fresh)
-        )
-        pool = list(remembered)
-        return (batch_of_cases([pool[i] for i in row]) for row in rng.integers(len(pool), size=(count, BATCH)))
+        made = cases(run.training.examples(rng, ECHO_WINDOWS_PER_ROOM, True), model, network.shape.features)
+        fresh = list(islice(made, count * BATCH // SHOWINGS))
+        rows = np.reshape([rng.permutation(len(fresh)) for _ in range(SHOWINGS)], (count, BATCH))
+        return (batch_of_cases([fresh[i] for i in row]) for row in rows)
 
     def validation() -> list[Batch]:
         made = cases(run.validation.examples(_validation_rng(), 2, True), model, network.shape.features)
