@@ -19,6 +19,7 @@ SURVEYED_SURFACES = 4
 KNOWN_SURFACES = 5  # with fewer, a better fit could be taken for a move
 # A tape is judged by the surfaces that are sure, as if two more had been so far off. A poor one is of no help.
 USUAL_TAPE_M, POOR_TAPE_M = 0.04, 0.15
+CORRECTED_TAPE_M = 0.08  # a pose that was found from a few phrases counts as such a tape, until the room is refitted
 SIGMAS_IN_RADIUS = 1.6
 SUSPECTED = (
     "The array may have been moved. Until more speech settles that, the radius covers both ways that it may stand."
@@ -111,5 +112,7 @@ class Learned:
         slips_m = (self.box.distances_m - anchor.distances_m)[is_sure].clip(-2 * POOR_TAPE_M, 2 * POOR_TAPE_M)
         tape_m = math.sqrt(np.mean(np.square([*slips_m, USUAL_TAPE_M, USUAL_TAPE_M])))
         corner_m = np.where(is_sure[::2], doubts_m[::2], tape_m / np.sqrt(1 + is_sure[1::2]))
+        if self.moves and not self.windows:
+            tape_m = max(tape_m, CORRECTED_TAPE_M)
         range_doubt = max(range_doubt * min(tape_m / POOR_TAPE_M, 1), LEAST_RANGE_DOUBT)
         return range_doubt, SIGMAS_IN_RADIUS * math.hypot(*corner_m)

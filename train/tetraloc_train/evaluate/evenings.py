@@ -38,7 +38,7 @@ UNCHANGED_SHARE = 8  # times the usual number of homes
 FLAT_M = PRESETS["respeaker-usb-v2"].microphones_m
 
 
-@dataclass
+@dataclass(eq=False)
 class Errors:
     errors_m: list[float] = field(default_factory=list)
     radii_m: list[float] = field(default_factory=list)
@@ -173,8 +173,7 @@ class Evenings:
             (tracker := self.tracker(scene.told, learns=True)).feed(self.talk(rng, scene, 10, LEARNING_S).audio)
             after = self.talk(rng, scene, SCORED_SEATS, SCORED_S)
             worse += learned.add(tracker, after) > fixed.add(self.tracker(scene.told, learns=False), after) + 0.01
-            true = Geometry.in_box(scene.microphones_m, scene.centre_m, scene.room.size_m)
-            exact.add(self.tracker(true, learns=False), after)
+            exact.add(self.tracker(_exact(scene), learns=False), after)
         return [
             "tape errors of 10 cm, against exact settings",
             count,
@@ -184,7 +183,7 @@ class Evenings:
         ]
 
     def changed(self, row: int, name: str, count: int) -> list:
-        learned, fixed, verdicts = Errors(), Errors(), []
+        learned, exact, fixed, verdicts = Errors(), Errors(), Errors(), []
         for rng in self.rngs(row, count):
             scene = homes.home_scene(rng)
             changed, typed = CHANGES[name](rng, scene)
@@ -192,9 +191,10 @@ class Evenings:
             tracker.feed(self.talk(rng, scene, 6, BEFORE_S).audio)
             tracker.feed(self.talk(rng, changed, 6, NOTICING_S).audio)
             learned.add(tracker, after := self.talk(rng, changed, 4, SCORED_S / 2))
+            exact.add(self.tracker(_exact(changed), learns=False), after)
             fixed.add(self.tracker(typed, learns=False), after)
             verdicts.append(_verdict(tracker, changed))
-        shares = [f"{errors.sure_and_wrong:.1%}" for errors in (learned, fixed)]
+        shares = [f"{errors.sure_and_wrong:.1%}" for errors in (learned, exact, fixed)]
         shares[0] += ", **missed**" * (learned.sure_and_wrong > SURE_AND_WRONG)
         return [name, count, *map(verdicts.count, VERDICTS), *shares, f"{learned.mean_m:.2f}", f"{fixed.mean_m:.2f}"]
 
@@ -215,26 +215,30 @@ class Evenings:
 
     def measured(self, folder: Path) -> str:
         """Half of the places teach, and the others are scored; then the other way round."""
-        learned, typed, checked, bare, alarms = Errors(), Errors(), Errors(), Errors(), 0
+        learned, typed, checked, from_array, bare = (Errors() for _ in range(5))
         nothing = Geometry(real.R3VIVAL.array)
+        alarms = {learned: 0, checked: 0}
         for before, after in real.measured_evenings(folder, self.corpus, LEARNING_S, SCORED_S):
             for errors, told in ((learned, nothing), (checked, real.R3VIVAL)):
                 (tracker := self.tracker(told, learns=True)).feed(before.audio)
-                errors.add(tracker, after, told.centre_m.__add__)
-                alarms += bool(_learned(tracker).moves or _learned(tracker).rivals)
+                errors.add_updates(updates := follow(tracker, after), after, told.centre_m.__add__)
+                alarms[errors] += bool(_learned(tracker).moves or _learned(tracker).rivals)
+            from_array.add_updates(updates, after, tracker.localizer.geometry.reported_centre_m.__add__)
             typed.add(self.tracker(real.R3VIVAL, learns=False), after, real.R3VIVAL.centre_m.__add__)
             bare.add(self.tracker(nothing, learns=False), after)
         ways = {
             "told nothing, learning": learned,
             "told nothing, not learning": bare,
             "told the room with its fitted heights, learning": checked,
+            "the same, scored from where it says that the array stands": from_array,
             "told the same, not learning": typed,
         }
         rows = [[name, f"{errors.mean_m:.2f}", f"{errors.held:.0%}"] for name, errors in ways.items()]
         return f"""In R3VIVAL, a node hears {LEARNING_S} s from seven of the 14 places while the panels change,
-and is scored at the other seven; then the halves swap. In the four runs that learn,
-{alarms} ended with a move reported or suspected. That count is not independent: the rules that keep furniture from
-passing for a move were added after this room had set off false ones.
+and is scored at the other seven; then the halves swap. A move was reported or suspected at the end in
+{alarms[learned]} of the two runs that were told nothing, and in {alarms[checked]} of the two that were told the room.
+Those counts are not independent: the rules that keep furniture from passing for a move were added after this room had
+set off false ones. The array's typed place was read off a plan, and [its echoes contradict it](survey.md#limits).
 
 {table(["measured room", "mean error (m)", "in `radius_m`"], rows)}
 """
@@ -252,6 +256,10 @@ def _own_axes(scene: TrueScene) -> Floats:
 
 def _nothing(scene: TrueScene) -> Geometry:
     return Geometry(scene.told.array.turned(_own_axes(scene)))
+
+
+def _exact(scene: TrueScene) -> Geometry:
+    return Geometry.in_box(scene.microphones_m, scene.centre_m, scene.room.size_m)
 
 
 def _from_array(scene: TrueScene, own: Floats, centre_m: Floats) -> Callable[[Floats], Floats]:
@@ -328,7 +336,7 @@ def section(model: Model, corpus: Corpus, count: int, measured: Path | None, spl
     ]
     changes = [evenings.changed(5 + row, name, count) for row, name in enumerate(CHANGES)]
     errors = ["learning (m)", "with a tape (m)", "not learning (m)", "over the tape's (target)", "in `radius_m`"]
-    sure = ["sure and wrong (5%)", "when not learning", "mean error (m)", "when not learning"]
+    sure = ["sure and wrong (5%)", "with exact settings", "when not learning", "mean error (m)", "when not learning"]
     alarms, suspicions = evenings.false_alarms(unchanged := UNCHANGED_SHARE * count + 4)
     return f"""## An evening in a home
 
@@ -348,10 +356,12 @@ Next, a node with taped settings hears {BEFORE_S} s, the change happens with no 
 {NOTICING_S} s more before it is scored. The room that is typed wrongly is so from the start. A change is put right when
 the pose ends within {PUT_RIGHT_DEG:g} degrees and {PUT_RIGHT_M:g} m; the target is nine homes in ten. An update is sure
 and wrong when it is over {FAR_OFF_M:g} m off and outside its radius. With two poses, or a move that is only
-suspected, the radius covers both poses.
+suspected, the radius covers both poses. A radius is meant to miss one talker in ten, so a node that is given the new
+pose exactly is sure and wrong at times too.
 
 {table(["change", "homes", *VERDICTS, *sure], changes)}
 
+In all, {sum(row[2] for row in changes)} of {count * len(changes)} changes were put right.
 With nothing changed but the furniture, a door and the warmth, a move was reported in
 {alarms} of {unchanged} homes of {UNCHANGED_S} s each, and suspected at the end in {suspicions}.
 

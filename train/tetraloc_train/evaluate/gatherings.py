@@ -159,7 +159,7 @@ class Gatherings:
         cases.append((f"{BESIDE_NOISE_MM} mm, beside a fixed noise", BESIDE_NOISE_MM, True))
         rows = []
         for row, (name, stray_mm, is_noisy) in enumerate(cases, 10):
-            homes = count * (2 if stray_mm == VERY_STILL_MM else 1)
+            homes = count * (6 if stray_mm == VERY_STILL_MM else 1)
             shares = [
                 self._hidden_share(gatherings.in_bed(rng, self.corpus, stray_mm / 1000, is_noisy))
                 for rng in self.rngs(row, homes)
