@@ -10,16 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 import soundfile
-import tomlkit
 from command_costs import cost, program_cost
 from helpers import usage
 from helpers.card import encode
-from helpers.rig import rig
+from helpers.rig import rig, settings_of
 from odas import Odas
 from speed_cases import CASES, SAMPLES
 
 from tetraloc.acoustics import HOP_S, HOP_SAMPLES, RATE_HZ, Floats
-from tetraloc.geometry import Geometry, angle_deg
+from tetraloc.geometry import angle_deg
 from tetraloc_train.evaluate.markdown import table
 from tetraloc_train.evaluate.tracking_scores import FOUND_WITHIN_DEG, SCORED_FROM_S
 from tetraloc_train.simulate.conversations import Conversation
@@ -68,16 +67,10 @@ def _measure(case: Conversation, odas: Odas, folder: Path) -> tuple[Result, Resu
     return Result(our_live, our_file, *_score(case, bearings)), theirs
 
 
-def _settings_of(geometry: Geometry) -> str:
-    assert geometry.room
-    array = {"microphones": geometry.microphones_m.tolist(), "position": geometry.centre_m.tolist()}
-    return tomlkit.dumps({"array": array, "room": {"size": geometry.room.size_m.tolist()}})
-
-
 def _from_files(case: Conversation, odas: Odas, folder: Path) -> Floats:
     """`track` knows nothing beforehand, so this includes all its learning. The first hop alone is the start-up."""
     recording, spent_s = case.recordings[0], []
-    (settings := folder / "file.toml").write_text(_settings_of(recording.geometry))
+    (settings := folder / "file.toml").write_text(settings_of(recording.geometry))
     for audio in (recording.audio[: RATE_HZ // 2], np.tile(recording.audio, (LEARNING_LOOPS, 1))):
         soundfile.write(folder / "a.wav", audio, RATE_HZ, "PCM_16")
         (folder / "a.raw").write_bytes(encode(audio, "S16_LE"))
@@ -95,7 +88,7 @@ def _live(case: Conversation, odas: Odas, folder: Path) -> tuple[float, float, d
     peer = subprocess.Popen(odas.command(pipe, recording.geometry.microphones_m), stdout=subprocess.DEVNULL)
     with (
         pipe.open("wb", 0) as to_peer,
-        rig(recording.audio, LEARNING_SPEED, _settings_of(recording.geometry)) as (node, card, mosquitto),
+        rig(recording.audio, LEARNING_SPEED, settings_of(recording.geometry)) as (node, card, mosquitto),
     ):
         while card.frames_sent < LEARNING_LOOPS * SAMPLES - 2 * RATE_HZ:
             assert node.process.poll() is None, node.log

@@ -1,11 +1,9 @@
-"""What each command that ends by itself costs, for `speed.py`."""
+"""What `locate` and `track` cost on files, and how a command is timed, for `speed.py`."""
 
-import math
 import os
 import statistics
 import subprocess
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,12 +12,9 @@ import soundfile
 import soxr
 from helpers import usage
 from helpers.commands import command
-from helpers.corpus import write_corpus
-from helpers.mosquitto import Mosquitto
-from helpers.rig import card_and_settings
 
 from tetraloc.acoustics import RATE_HZ, WINDOW_SAMPLES, Floats
-from tetraloc.demo.take import QUIET_DBFS, RECORDING, SETTINGS, true_position
+from tetraloc.demo.take import QUIET_DBFS, RECORDING, SETTINGS
 from tetraloc.locate.localizer import Localizer
 from tetraloc.locate.model import Model
 from tetraloc.settings import load
@@ -68,7 +63,7 @@ def program_cost(arguments: list[str], **environment: str) -> Cost:
 
 def looped(path: Path, audio: Floats, seconds: float, rate_hz: int = RATE_HZ) -> Path:
     audio = soxr.resample(audio, RATE_HZ, rate_hz)
-    with soundfile.SoundFile(path, "w", rate_hz, 4, "PCM_16") as file:
+    with soundfile.SoundFile(path, "w", rate_hz, audio.shape[1], "PCM_16") as file:
         while (left := round(seconds * rate_hz) - file.frames) > 0:
             file.write(audio[:left])
     return path
@@ -122,30 +117,3 @@ def window_table() -> str:
 
     header = ["time in LiteRT, with a room (ms)", "a lone window", "an update of a stream"]
     return table(header, map(cells, ("default", "paper")))
-
-
-def other_table(folder: Path) -> str:
-    rows = []
-    for (label, *usual), (_, *tenfold) in zip(_others(folder, 1), _others(folder, 10), strict=True):
-        rows.append([label, *(f"{each.cpu_s:.1f} s, {each.memory_mb:.0f} MB" for each in (*usual, *tenfold))])
-    return table(["CPU and peak memory", "at that size", "at ten times that"], rows)
-
-
-def _others(parent: Path, times: int) -> Iterator[tuple[str, Cost]]:
-    (folder := parent / str(times)).mkdir()
-    config, take = ("--config", SETTINGS), looped(folder / "take.wav", SPEECH, 5)
-    yield "`locate`, 10 files of 5 s", cost("tetraloc", "locate", *config, *[take] * 10 * times)
-    outputs = ("--csv", folder / "a.csv", "--turns", folder / "b.csv", "--plot", folder / "c.png")
-    minute = looped(folder / "minute.wav", SPEECH, 60 * times)
-    yield "`track --csv --turns --plot`, 1 min", cost("tetraloc", "track", *config, minute, *outputs)
-    with Mosquitto(folder) as mosquitto, card_and_settings(folder, mosquitto, SPEECH, math.inf) as (card, settings):
-        record = ("record", folder / "new.flac", "--config", settings, "--seconds", 30 * times)
-        yield "`record`, 30 s", cost("tetraloc", *record, ALSA_CONFIG_PATH=str(card.alsa_config))
-    names = [f"{index}.wav" for index in range(10 * times)]
-    for name in names:
-        (folder / name).hardlink_to(take)
-    place = ",".join(map(str, true_position(1) or []))
-    (labels := folder / "labels.csv").write_text("\n".join(["file,x,y,z", *(f"{name},{place}" for name in names)]))
-    yield "`evaluate --recordings`, 10 takes", cost("tetraloc-train", "evaluate", "--recordings", labels, *config)
-    plan = ("--room", "5x2x2", "--rt60", 0.4, "--windows", 20 * times, "--speech", write_corpus(folder / "speech"))
-    yield "`simulate`, 120 windows", cost("tetraloc-train", "simulate", folder / "set.h5", *plan)

@@ -11,7 +11,7 @@ from collections import Counter
 
 import numpy as np
 from helpers import accuracy, usage
-from helpers.rig import rig
+from helpers.rig import rig, settings_of
 
 from tetraloc.acoustics import RATE_HZ, Floats
 from tetraloc_train.simulate import homes, sounds
@@ -37,10 +37,7 @@ class Home:
 
     @property
     def settings(self) -> str:
-        told = self._scene.told
-        assert told.room is not None
-        array = f"[array]\nmicrophones = {told.microphones_m.tolist()}\nposition = {told.centre_m.tolist()}"
-        return f'name = "soak"\n{array}\n[room]\nsize = {told.room.size_m.tolist()}\n'
+        return f'name = "soak"\n{settings_of(self._scene.told)}'
 
     def cycle(self) -> Floats:
         talk = evening(self._rng, accuracy.corpus(), self._scene, self._seats, TALK_S).audio

@@ -14,7 +14,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from beside_odas import odas_table
-from command_costs import QUIET, SPEECH, file_table, other_table, window_table
+from command_costs import QUIET, SPEECH, file_table, window_table
+from feature_costs import feature_table
 from helpers import accuracy, usage
 from helpers.commands import run
 from helpers.mosquitto import Mosquitto
@@ -95,9 +96,9 @@ def alone(long_min: int) -> None:
     load_before = os.getloadavg()[0]
     with tempfile.TemporaryDirectory() as name:
         board, bench = bench_table(folder := Path(name))
-        parts = [file_table(folder, long_min), window_table(), service_table(), bench, other_table(folder), recovery()]
+        tables = [file_table(folder, long_min), window_table(), service_table(), bench, feature_table(folder)]
     machine = f"Measured on {os.cpu_count()} cores ({board}), whose load was {load_before:.1f} at the start."
-    publish("make speed", "\n\n".join([machine, *parts]))
+    publish("make speed", "\n\n".join([machine, *tables, recovery()]))
 
 
 if __name__ == "__main__":

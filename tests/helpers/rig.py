@@ -4,6 +4,8 @@ import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import tomlkit
+
 from helpers.card import FakeCard
 from helpers.compiling import shared_library
 from helpers.mosquitto import Mosquitto
@@ -11,10 +13,17 @@ from helpers.node import RunningNode, with_defaults
 from tetraloc.demo.take import SETTINGS
 
 
+def settings_of(geometry):
+    """It ends in the `[room]` table."""
+    array = {"microphones": geometry.microphones_m.tolist(), "position": geometry.centre_m.tolist()}
+    return tomlkit.dumps({"array": array, "room": {"size": geometry.room.size_m.tolist()}})
+
+
 @contextmanager
 def card_and_settings(folder, mosquitto, audio, speed, settings=None):
     with closing(FakeCard(folder, shared_library("socket_card", folder, "-lasound"))) as card:
         card.speed, card.frames_at_once = speed, 2048  # one interrupt a period, as a card gives
+        card.offer(channels=audio.shape[1])
         card.play(audio)
         defaults = {"audio": {"device": "array"}, "mqtt": {"port": mosquitto.port}, "web": {"port": 0}}
         (folder / "node.toml").write_text(with_defaults(settings or SETTINGS.read_text(), defaults))
