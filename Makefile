@@ -8,7 +8,7 @@ DEVELOPING := .venv/dev.done
 ALSA_PACKAGES := gcc libc6-dev libasound2-dev python3-dev
 TEST_PACKAGES := $(ALSA_PACKAGES) mosquitto openssl chromium openscad shellcheck systemd git device-tree-compiler
 
-.PHONY: demo install test lint soak speed test-arm
+.PHONY: demo install test lint soak speed test-arm count-arm
 
 demo: $(READY)
 	$(BIN)/tetraloc demo
@@ -34,8 +34,14 @@ soak: $(DEVELOPING)
 speed: $(DEVELOPING)
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python scripts/speed.py $(ODAS:%=--odas %) $(SPEECH:%=--speech %)
 
-test-arm: build/image/libraries.done $(DEVELOPING)
+test-arm: build/arm/python $(DEVELOPING)
 	scripts/test-arm.sh build/image $(TESTS)
+
+count-arm: build/arm/python $(DEVELOPING)
+	PYTHONPATH=tests $(BIN)/python scripts/count_instructions.py $< $(SPEECH:%=--speech %)
+
+build/arm/python: build/image/libraries.done scripts/arm-python.sh
+	scripts/arm-python.sh build/image
 
 $(BIN)/pip:
 	@command -v $(PYTHON) >/dev/null && $(PYTHON) -c 'import ensurepip' 2>/dev/null || $(NEED) python3-venv

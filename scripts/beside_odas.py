@@ -15,7 +15,7 @@ from helpers import usage
 from helpers.card import encode
 from helpers.rig import rig, settings_of
 from odas import Odas
-from speed_cases import CASES, SAMPLES
+from speed_cases import CASES, SAMPLES, case_of
 
 from tetraloc.acoustics import HOP_S, HOP_SAMPLES, RATE_HZ, Floats
 from tetraloc.geometry import angle_deg
@@ -23,9 +23,7 @@ from tetraloc_train.evaluate.markdown import table
 from tetraloc_train.evaluate.tracking_scores import FOUND_WITHIN_DEG, SCORED_FROM_S
 from tetraloc_train.simulate.conversations import Conversation
 from tetraloc_train.simulate.corpus import Corpus
-from tetraloc_train.splits import BENCHMARK_SPLIT
 
-SEED = 900
 HOMES = 2
 SECONDS = SAMPLES / RATE_HZ
 LEARNING_LOOPS, LEARNING_SPEED = 6, 8  # the node first hears this much, to learn its room, seats and loudspeakers
@@ -42,8 +40,8 @@ class Result(NamedTuple):
 
 def odas_table(checkout: Path, corpus: Corpus, folder: Path, homes: int = HOMES) -> str:
     odas, rows = Odas(checkout, folder), []
-    for number, (name, make) in enumerate(CASES.items()):
-        cases = (make(np.random.default_rng([BENCHMARK_SPLIT, SEED + number, home]), corpus) for home in range(homes))
+    for name in CASES:
+        cases = (case_of(name, home, corpus) for home in range(homes))
         ours, theirs = (Result(*each) for each in np.mean([_measure(case, odas, folder) for case in cases], 0))
         if ours.tracked < LEAST_TRACKED:
             raise SystemExit(f"With {name}, people were tracked only {ours.tracked:.0%} of the time.")

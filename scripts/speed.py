@@ -16,15 +16,15 @@ from pathlib import Path
 from beside_odas import odas_table
 from command_costs import QUIET, SPEECH, file_table, window_table
 from feature_costs import feature_table
-from helpers import accuracy, usage
+from helpers import usage
 from helpers.commands import run
 from helpers.mosquitto import Mosquitto
 from helpers.rig import rig
 from helpers.waiting import wait_for
+from speed_cases import speech_for
 
 from tetraloc.acoustics import RATE_HZ
 from tetraloc_train.evaluate.markdown import table
-from tetraloc_train.simulate.corpus import Corpus
 
 PAGE = Path(__file__).parents[1] / "docs/speed.md"
 LIVE_S = 24
@@ -87,9 +87,8 @@ def publish(section: str, text: str) -> None:
 
 
 def beside(odas: Path, speech: list[Path]) -> None:
-    corpus = Corpus.load(speech, [], "test") if speech else accuracy.corpus()
     with tempfile.TemporaryDirectory() as name:
-        publish("make speed ODAS", odas_table(odas, corpus, Path(name)))
+        publish("make speed ODAS", odas_table(odas, speech_for(speech), Path(name)))
 
 
 def alone(long_min: int) -> None:

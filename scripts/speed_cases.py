@@ -1,8 +1,10 @@
-"""What `beside_odas.py` plays: half a minute in a simulated home, on seeds that nothing was tuned to."""
+"""What the costs are measured on: half a minute in a simulated home, on seeds that nothing was tuned to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
+from helpers import accuracy
 from numpy.random import Generator
 
 from tetraloc.acoustics import HOP_SAMPLES, RATE_HZ, Floats
@@ -13,7 +15,9 @@ from tetraloc_train.simulate.conversations import APART_DEG, Conversation, Recor
 from tetraloc_train.simulate.corpus import Corpus
 from tetraloc_train.simulate.evenings import Seat, evening
 from tetraloc_train.simulate.scenes import TrueScene
+from tetraloc_train.splits import BENCHMARK_SPLIT
 
+SEED = 900
 SAMPLES = 250 * HOP_SAMPLES  # 32 s
 PROGRAMME_S, PAUSE_S = 13, 3
 
@@ -54,3 +58,11 @@ CASES: dict[str, Callable[[Generator, Corpus], Conversation]] = {
     "a television": _television,
     "a quiet room": _quiet,
 }
+
+
+def speech_for(folders: Sequence[Path]) -> Corpus:
+    return Corpus.load(folders, [], "test") if folders else accuracy.corpus()
+
+
+def case_of(name: str, home: int, corpus: Corpus) -> Conversation:
+    return CASES[name](np.random.default_rng([BENCHMARK_SPLIT, SEED + list(CASES).index(name), home]), corpus)

@@ -1,6 +1,8 @@
 """Imports run one way."""
 
 import ast
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -47,3 +49,11 @@ def test_the_pure_packages_have_no_clock_thread_or_socket(package):
     used = {name for module in MODULES if module.startswith(f"tetraloc.{package}") for name in imports_of(module)}
     assert "numpy" in used
     assert not used & {"time", "datetime", "os", "json", "threading", "subprocess", "socket", "paho.mqtt.client"}
+
+
+def test_the_running_node_loads_no_library_for_files_or_tables():
+    """They would cost megabytes of its hundred."""
+    program = "import sys, tetraloc.cli, tetraloc.web.server; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    assert "tetraloc.service.node" in loaded
+    assert not loaded & {"soundfile", "soxr", "rich", "matplotlib"}

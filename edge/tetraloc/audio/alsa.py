@@ -14,7 +14,7 @@ from tetraloc.audio.known_cards import KnownCard, recognise
 from tetraloc.audio.mixer import switch_capture_on
 from tetraloc.errors import UserError
 from tetraloc.settings import Settings
-from tetraloc.settings.tables import SampleFormat
+from tetraloc.settings.values import SampleFormat
 
 BUFFER_S = 1.0  # the card's own ring; it adds no delay, and rides out a busy machine
 RESAMPLED_PERIOD_S = 0.032  # a resampler's output does not line up with hops, so read in quarters of one

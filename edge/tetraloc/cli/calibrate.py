@@ -33,7 +33,8 @@ def calibrate(
     from rich.console import Console
     from rich.table import Table
 
-    from tetraloc.service.calibration import calibrate_in_step, listed_takes, load_model, read_takes
+    from tetraloc.service.calibration import calibrate_in_step, load_model
+    from tetraloc.service.recorded_takes import listed_takes, read_takes
     from tetraloc.settings import DEFAULT_PATH, editing, load, versions
     from tetraloc.survey.calibration import report
 

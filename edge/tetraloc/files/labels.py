@@ -11,7 +11,7 @@ from pathlib import Path
 from tetraloc.atomic_files import replacing
 from tetraloc.errors import UserError
 from tetraloc.settings import Settings
-from tetraloc.settings.tables import LONGEST_SIDE_M
+from tetraloc.settings.values import LONGEST_SIDE_M
 
 LABELS = "labels.csv"
 SEPARATORS = ",;\t|"

@@ -1,14 +1,10 @@
 """One frozen model for each table of the settings file, and the rules that their values obey."""
 
-import difflib
-import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import (
-    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -22,18 +18,37 @@ from pydantic import (
 
 from tetraloc.acoustics import RATE_HZ, Floats
 from tetraloc.geometry import Array, Geometry, Room, rotation_matrix, unit
-from tetraloc.geometry.array import FEWEST_MICROPHONES, MOST_MICROPHONES, WIDEST_M
-from tetraloc.geometry.floor_plan import MOST_CORNERS, FloorPlan
+from tetraloc.geometry.array import WIDEST_M
+from tetraloc.geometry.floor_plan import FloorPlan
 from tetraloc.geometry.installation import MOUTH_RANGE_M
 from tetraloc.geometry.outline import Outline
 from tetraloc.geometry.presets import PRESETS, Preset
+from tetraloc.settings.values import (
+    Bearing,
+    Channel,
+    Corner,
+    Corners,
+    File,
+    Heights,
+    Metres,
+    Name,
+    Point,
+    Port,
+    SampleFormat,
+    Text,
+    beside_settings,
+    check_name,
+    exactly,
+    for_each_microphone,
+    one_of,
+    suggest,
+)
 
 NARROWEST_ARRAY_M = 0.025
 CLOSEST_MICROPHONES_M = 0.01
 STEEPEST_LINE = 0.5  # the sine of its slope
 WALL_BEHIND_M = 0.5  # leaves no room for a talker behind a line
 SHORTEST_SIDE_M, SHORTEST_WALL_M = 1.0, 0.01
-LONGEST_SIDE_M = 60.0  # under the shortest side typed in centimetres
 MOST_NAMED_SEATS, MOST_NAMED_LOUDSPEAKERS = 32, 16
 PLACED_LISTS = ("zones", "seats", "loudspeakers")  # the lists of tables, each of which has a place in the user's axes
 FACINGS = {"up": (0, 0, 1), "down": (0, 0, -1), "+x": (1, 0, 0), "-x": (-1, 0, 0), "+y": (0, 1, 0), "-y": (0, -1, 0)}
@@ -45,72 +60,6 @@ class KeyProblem(ValueError):
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
         self.key = key
-
-
-def check_name(name: str) -> str:
-    """A name becomes one level of an MQTT topic."""
-    if not 0 < len(name) <= 64 or not name.isprintable() or name != name.strip():
-        raise ValueError(f"{name!r} must be 1 to 64 printable characters, with no space at either end")
-    if set(name) & set("/+#") or name.startswith("$"):
-        raise ValueError(f"{name!r} is not safe in an MQTT topic: leave out /, +, # and a leading $")
-    return name
-
-
-def _suggest(word: str, known: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(word.lower(), known, n=1)
-    return f'Did you mean "{nearest[0]}"?' if nearest else f"Choose from {', '.join(known)}."
-
-
-def _one_of(known: Iterable[str]) -> AfterValidator:
-    def check(word: str) -> str:
-        if word.lower() not in known:
-            raise ValueError(f"{word!r} is unknown. {_suggest(word, known)}")
-        return word.lower()
-
-    return AfterValidator(check)
-
-
-def _exactly(count: int, form: str) -> BeforeValidator:
-    return _from(count, count, form)
-
-
-def _from(fewest: int, most: int, form: str) -> BeforeValidator:
-    def check(values: Any) -> Any:
-        if not isinstance(values, list | tuple) or not fewest <= len(values) <= most:
-            raise ValueError(f"must be {form}")
-        return values
-
-    return BeforeValidator(check)
-
-
-def _for_each_microphone(form: str) -> BeforeValidator:
-    return _from(FEWEST_MICROPHONES, MOST_MICROPHONES, f"{FEWEST_MICROPHONES} to {MOST_MICROPHONES} {form}")
-
-
-def _in_metres(value: float) -> float:
-    if abs(value) > LONGEST_SIDE_M:
-        raise ValueError(f"{value:g} m is past the limit of {LONGEST_SIDE_M:g} m. Give metres, not centimetres")
-    return value
-
-
-def _beside_settings(path: Path, info: ValidationInfo) -> Path:
-    if not str(path).isprintable():
-        raise ValueError("must not hold control characters")
-    return (info.context or {}).get("folder", Path()) / os.path.expanduser(path)
-
-
-Name = Annotated[str, AfterValidator(check_name)]
-Metres = Annotated[float, AfterValidator(_in_metres)]
-Point = Annotated[tuple[Metres, Metres, Metres], _exactly(3, "[x, y, z] in metres")]
-Corner = Annotated[tuple[Metres, Metres], _exactly(2, "[x, y] in metres")]
-Corners = Annotated[tuple[Corner, ...], _from(3, MOST_CORNERS, f"3 to {MOST_CORNERS} [x, y] in metres")]
-Heights = Annotated[tuple[Metres, Metres], _exactly(2, "[low, high] in metres")]
-Bearing = Annotated[float, Field(ge=-360, le=360)]
-Channel = Annotated[int, Field(ge=0, lt=64)]
-Port = Annotated[int, Field(le=65535)]
-File = Annotated[Path, AfterValidator(_beside_settings)]
-Text = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^[^\x00-\x1f]*$")]
-SampleFormat = Literal["S16_LE", "S32_LE", "S24_3LE", "S24_LE"]  # in the order that a card is asked for them
 
 
 class Table(BaseModel):
@@ -136,15 +85,15 @@ class Table(BaseModel):
             "web": Web,
         }
         homes = [name for name, table in tables.items() if key in table.model_fields]
-        return f"It belongs under [{'] or ['.join(homes)}]." if homes else _suggest(key, cls.model_fields)
+        return f"It belongs under [{'] or ['.join(homes)}]." if homes else suggest(key, cls.model_fields)
 
 
 class ArrayTable(Table):
-    preset: Annotated[str, _one_of(PRESETS)] | None = None
-    microphones: Annotated[tuple[Point, ...], _for_each_microphone("[x, y, z] in metres")] | None = None
+    preset: Annotated[str, one_of(PRESETS)] | None = None
+    microphones: Annotated[tuple[Point, ...], for_each_microphone("[x, y, z] in metres")] | None = None
     position: Point | None = None
-    rotation: Annotated[tuple[float, float, float], _exactly(3, "[yaw, pitch, roll] in degrees")] = (0, 0, 0)
-    facing: Annotated[str, _one_of(FACINGS)] | None = None
+    rotation: Annotated[tuple[float, float, float], exactly(3, "[yaw, pitch, roll] in degrees")] = (0, 0, 0)
+    facing: Annotated[str, one_of(FACINGS)] | None = None
 
     @property
     def layout(self) -> Preset:
@@ -187,9 +136,7 @@ class RoomTable(Table):
     mouth_height: Heights = MOUTH_RANGE_M
     learn: bool = True
     hide_loudspeakers: bool = True
-    memory: Text | None = (
-        None  # the id of the memory that alone knows where the axes lie, once the array has been moved
-    )
+    memory: Text | None = None  # the id of the memory that alone knows where the axes lie, after a move
 
     @field_validator("mouth_height")
     @classmethod
@@ -239,7 +186,7 @@ class RoomTable(Table):
 
 class Audio(Table):
     device: Text | Literal[""] = "default"  # "" until the user has chosen one
-    channels: Annotated[tuple[Channel, ...], _for_each_microphone("channel numbers, counted from 0")] | None = None
+    channels: Annotated[tuple[Channel, ...], for_each_microphone("channel numbers, counted from 0")] | None = None
     invert: tuple[Channel, ...] = ()
     rate: Annotated[int, Field(ge=RATE_HZ, le=192000)] | None = None
     format: Annotated[SampleFormat, BeforeValidator(lambda name: str(name).upper())] | None = None
@@ -298,7 +245,7 @@ class Web(Table):
 class Zone(Table):
     name: Name
     corners: Annotated[tuple[Corner, ...], Field(max_length=64)] | None = None
-    azimuth: Annotated[tuple[Bearing, Bearing], _exactly(2, "[from, to] in degrees")] | None = None
+    azimuth: Annotated[tuple[Bearing, Bearing], exactly(2, "[from, to] in degrees")] | None = None
     height: Heights | None = None
     ignore: bool | Literal["loudspeakers"] = False
     hold_s: Annotated[float, Field(ge=0, le=86400)] = 15.0  # what presence sensors use
@@ -389,7 +336,7 @@ class Settings(Table):
     @field_validator("model")
     @classmethod
     def _is_a_name_or_a_file(cls, model: str | None, info: ValidationInfo) -> str | None:
-        return str(_beside_settings(Path(model), info)) if model and set(model) & set("./") else model
+        return str(beside_settings(Path(model), info)) if model and set(model) & set("./") else model
 
     @model_validator(mode="after")
     def _array_is_in_its_room(self) -> Self:

@@ -11,7 +11,7 @@ from tetraloc.audio.alsa import list_cards
 from tetraloc.errors import UserError
 from tetraloc.geometry.outline import Outline
 from tetraloc.settings import Settings, SettingsError, Zone, editing
-from tetraloc.settings.tables import Corner, Heights
+from tetraloc.settings.values import Corner, Heights
 
 # The page names no file and cannot unlock itself: whoever has its password gains no access to the machine.
 EDITABLE = {
