@@ -47,9 +47,7 @@ if __name__ == "__main__":
         plugin, source = Path(folder, "count.so"), Path(__file__).with_suffix(".c")
         subprocess.run(["gcc", "-O2", "-shared", "-fPIC", "-o", plugin, source], check=True)
         # Python compiles its modules at their first use, which must not be counted.
-        subprocess.run(
-            [options.python, "-m", "tetraloc", "track", RECORDING], capture_output=True, check=True
-        )
+        subprocess.run([options.python, "-m", "tetraloc", "track", RECORDING], capture_output=True, check=True)
         counts = {name: per_hop(options.python, plugin, case_of(name, 0, corpus).recordings[0]) for name in NAMES}
     rows = [[name, f"{count / 1e6:.1f}"] for name, count in counts.items()]
     publish("make count-arm", table(["case", "millions of instructions a hop"], rows))

@@ -8,6 +8,7 @@ from helpers.commands import run
 from helpers.corpus import write_corpus
 from helpers.scene import GEOMETRY, speech
 
+from tetraloc.locate.layout import HOPS
 from tetraloc.locate.localizer import Localizer
 from tetraloc.locate.model import Model
 from tetraloc.track.parameters import Parameters
@@ -28,7 +29,11 @@ def slow_model(tmp_path_factory):
 
 
 @pytest.mark.parametrize("stream", [streams.WALKING, streams.TWO, streams.NOISY], ids=lambda stream: stream.name)
-def test_recorded_evidence_gives_the_live_trackers_answers_with_a_models_own_parameters(stream, slow_model):
+def test_recorded_evidence_gives_the_live_trackers_answers_with_a_models_own_parameters(
+    stream, slow_model, monkeypatch
+):
+    """After a long rest, a live tracker gets its frames from another entry point, whose int8 rounds otherwise."""
+    monkeypatch.setattr("tetraloc.locate.direction.SPAN_FROM_HOPS", HOPS + 1)
     (recording,) = next(stream.cases(accuracy.corpus(), 1, accuracy.SPLIT)).recordings
     evidence = RecordedEvidence.of(Localizer(recording.geometry), recording.audio)
     for model, parameters in [(Model(), Parameters()), (slow_model, replace(Parameters(), **SLOW))]:

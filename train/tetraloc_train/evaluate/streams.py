@@ -47,6 +47,8 @@ NOISE = Stream("household noise alone", 4, conversations.noise_alone, 2)
 TWO_ARRAYS = Stream("two arrays 1.5 m or more apart, fused", 5, conversations.two_arrays)
 THREE = Stream("three talkers at once", 6, conversations.three_talkers, 0.5, tracked_only=True)
 FLAT = Stream("still talker, above or below a flat array", 7, partial(conversations.still, home=homes.flat_on_a_shelf))
+FANS = Stream("talker and two fans beside a flat array", 8, conversations.talker_and_fans, 0.5, tracked_only=True)
+CORNER = Stream("one, with the talker out of sight round a corner", 9, conversations.round_a_corner, 0.5)
 
 
 def follow(model: Model, recording: Recording, zones: Sequence[Zone] = ()) -> list[Update]:

@@ -14,6 +14,8 @@ from tetraloc.track.updates import Update
 from tetraloc_train.evaluate.fusion import fused
 from tetraloc_train.evaluate.markdown import table
 from tetraloc_train.evaluate.streams import (
+    CORNER,
+    FANS,
     FLAT,
     NOISE,
     NOISY,
@@ -46,18 +48,20 @@ class Targets(NamedTuple):
 
 
 TARGETS = {
-    STILL: Targets(0.3, 0.9, 0.05),
-    WALKING: Targets(0.4, 0.8, 0.05),
-    TWO: Targets(None, 0.8, 0.05),
-    NOISY: Targets(None, 0.85, 0.05),
-    NOISE: Targets(false=0.02),
+    STILL: Targets(0.15, 0.9, 0.02),
+    WALKING: Targets(0.25, 0.8, 0.02),
+    TWO: Targets(None, 0.9, 0.02),
+    THREE: Targets(None, 0.75, 0.02),
+    NOISY: Targets(None, 0.92, 0.02),
+    FANS: Targets(None, 0.85, 0.02),
+    NOISE: Targets(false=0.002),
     TWO_ARRAYS: Targets(0.2, None, 0.05),
 }
 
 
 def section(model: Model, corpus: Corpus, homes: int = 100, split: int = BENCHMARK_SPLIT) -> str:
     """Markdown for docs/results.md. `corpus` is the test part. Takes about 1.5 s of one core for each of `homes`."""
-    scores = {stream: stream.scores() for stream in (STILL, WALKING, TWO, THREE, NOISY, NOISE, FLAT, TWO_ARRAYS)}
+    scores = {stream: stream.scores() for stream in (STILL, WALKING, TWO, THREE, NOISY, FANS, NOISE, FLAT, TWO_ARRAYS)}
     untold, alone = {stream: Scores() for stream in (STILL, WALKING)}, Scores()
     one_array, two_arrays, shown = ZoneScores(), ZoneScores(), []
     for stream in scores:
@@ -77,6 +81,10 @@ def section(model: Model, corpus: Corpus, homes: int = 100, split: int = BENCHMA
             scores[stream].add(case, updates)
             if stream in untold:
                 untold[stream].add(case, follow_untold(model, first))
+    hidden = ZoneScores()
+    for case in CORNER.cases(corpus, homes, split):
+        hidden.add(case, follow(model, case.recordings[0], zones := tiles(case)), zones)
+    zone_rows = [_zone_row("one", one_array), _zone_row("two, fused", two_arrays), _zone_row(CORNER.name, hidden)]
 
     (television_before, person_before), (television_after, person_after) = np.mean(shown, 0)
     onsets_ms = 1000 * np.quantile(scores[STILL].onsets_s, [0.5, 0.9], method="higher")
@@ -94,7 +102,8 @@ from {SCORED_FROM_S:g} s after the speech begins is scored. A talker is tracked 
 track nearest in direction, however far off, but the rows with several sources count tracked talkers only. A
 simulated walker is a series of still sources, cross-faded every 64 ms. The noise is recordings that the model was not
 trained on. The flat array is a ReSpeaker USB v2 that lies on a shelf at 0.9 to 1.9 m. With no position given, the
-floor is unknown, so `mouth_height` has no effect. Targets are in brackets.
+floor is unknown, so `mouth_height` has no effect. The fans are made-up hums {conversations.FANS_M:g} m from such an
+array on a table, and together as loud as the talker. Targets are in brackets.
 
 {table(_HEADER, rows)}
 
@@ -106,8 +115,9 @@ and {onsets_ms[1]:.0f} ms at the 90th percentile.
 The whole floor is tiled with {TILE_M:g} m square zones at a random offset, and one talker keeps still. A hit is the
 talker's own zone switching on, and a false switch any other doing so at any time. The second figure leaves out
 talkers within {ZoneScores.EDGE_M:g} m of their zone's edge, and false switches of a zone that near to the talker.
+Round a corner, in an L-shaped home whose corners are typed, the target is a false switch in one home of twenty.
 
-{table(_ZONE_HEADER, [_zone_row("one", one_array), _zone_row("two, fused", two_arrays)])}
+{table(_ZONE_HEADER, zone_rows)}
 
 With a {TELEVISION_M:g} m square zone to ignore around the first of the two simultaneous talkers, that talker is
 published {television_after:.1%} of the time in place of {television_before:.1%}, and the other {person_after:.1%} in

@@ -1,13 +1,14 @@
 """Seconds of life in a home: people who sit, walk and talk at once, and household noise."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
 from tetraloc.acoustics import HOP_SAMPLES, RATE_HZ, Floats
 from tetraloc.geometry import Geometry, angle_deg, unit
+from tetraloc.geometry.presets import PRESETS
 from tetraloc_train.simulate import homes, sounds
 from tetraloc_train.simulate.corpus import Corpus
 from tetraloc_train.simulate.paths import convolve
@@ -21,6 +22,7 @@ WALKING_M_S = (0.3, 1.0)
 STRIDE_SAMPLES = 1024  # a walker gets a new response this often: at most 6 cm apart
 NEAREST_M = 0.5
 ARRAYS_APART_M = 1.5
+FANS_M = 0.18  # from the array
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,26 @@ def talker_and_noise(rng: Generator, corpus: Corpus) -> Conversation:
     talker, appliance = _apart(rng, scene, _appliance)
     heard = played(rng, scene, talker, _voice(rng, corpus)), played(rng, scene, appliance, _noise(rng, corpus))
     return Conversation((record(rng, scene, *heard),), (talker.position_m[None],))
+
+
+def talker_and_fans(rng: Generator, corpus: Corpus) -> Conversation:
+    """A flat array on a table, with two fans beside it that together are as loud as the talker."""
+    scene = homes.home_scene(rng, replace(homes.HOMES, mounts=("table",)), PRESETS["respeaker-usb-v2"].microphones_m)
+    talker, headings = homes.talker(rng, scene), rng.uniform(0, 2 * np.pi, 2)
+    fans_m = scene.centre_m + FANS_M * unit(np.column_stack([np.cos(headings), np.sin(headings), [0.2, 0.2]]))
+    hums = [played(rng, scene, Source(fan_m), sounds.fan(rng, SAMPLES)) for fan_m in fans_m]
+    heard = played(rng, scene, talker, _voice(rng, corpus)), np.sum([hum / hum.std() for hum in hums], 0)
+    return Conversation((record(rng, scene, *heard),), (talker.position_m[None],))
+
+
+def round_a_corner(rng: Generator, corpus: Corpus) -> Conversation:
+    """One still talker out of the array's sight, in an L-shaped home whose corners are typed."""
+    while True:
+        scene = homes.home_scene(rng, replace(homes.HOMES, shapes=("L",), types_corners=True))
+        try:
+            return _at_once(rng, corpus, scene, [homes.talker_round_corner(rng, scene)])
+        except NoPlaceError:
+            continue
 
 
 def noise_alone(rng: Generator, corpus: Corpus) -> Conversation:
