@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from tetraloc.acoustics import HOP_S, WINDOW_SAMPLES, Floats
+from tetraloc.acoustics import HOP_S, WINDOW_SAMPLES
 from tetraloc.audio.alsa import Card, alsa, list_cards
-from tetraloc.audio.capture import Capture, Hop, gather
+from tetraloc.audio.capture import listen
 from tetraloc.audio.channel_check import ChannelWatch
 from tetraloc.audio.packet_loss import PacketLoss
 from tetraloc.errors import UserError
@@ -166,7 +166,7 @@ def _capture(settings: Settings) -> str:
 
 def _channels(settings: Settings) -> Iterator[Finding]:
     try:
-        audio = _listen_without_loss(settings)
+        audio = listen(settings, LISTEN_HOPS * HOP_S, PacketLoss())
     except UserError as error:
         yield Finding("channels", False, str(error))
         return
@@ -182,24 +182,6 @@ def _channels(settings: Settings) -> Iterator[Finding]:
         yield Finding("channels", False, watch.fault)
     elif not is_trusted and watch.suspicion:
         yield Finding("channels", False, f"Not sure yet. Talk while doctor runs again. Perhaps: {watch.suspicion}")
-
-
-def _listen_without_loss(settings: Settings) -> Floats:
-    events: SimpleQueue[Hop | Exception] = SimpleQueue()
-    loss = PacketLoss()
-
-    def take(event: Hop | Exception) -> None:
-        if isinstance(event, Hop):
-            loss.hear(event.read_s - event.buffered_s)
-        events.put(UserError(loss.fault) if loss.fault else event)
-        capture.taken()
-
-    capture = Capture(settings, take)
-    capture.start()
-    try:
-        return gather(events, LISTEN_HOPS * HOP_S, settings)
-    finally:
-        capture.close()
 
 
 def _page(settings: Settings) -> str:

@@ -51,7 +51,7 @@ AUDIT = """() => {
     if (hasText && Math.max(back / text, text / back) < 4.5) faults.push(`contrast: ${each.outerHTML}`);
     if (each.matches("a, button, input, select") && Math.min(width, height) < 24) faults.push(each.outerHTML);
     if (each.matches("input, select, textarea") && !each.labels.length) faults.push(`label: ${each.outerHTML}`);
-    if (right > 390) faults.push(`overflow: ${each.outerHTML}`);
+    if (right > document.documentElement.clientWidth) faults.push(`overflow: ${each.outerHTML}`);
   }
   return faults;
 }"""
@@ -125,6 +125,22 @@ def test_a_drawn_zone_switches_its_topic_and_its_name_stays_text(page, start_nod
     expect(page.locator("main img")).to_have_count(0)
 
 
+def test_the_array_is_dragged_to_its_place_and_turned_by_its_arrow(page, start_node):
+    node = start_node(ROOM)
+    open_view(page, node, "measure")
+    arrow = page.locator("#plan").get_by_role("button", name="The array's arrow")
+    expect(arrow).to_be_visible()
+    drag(page, pixel(page, 2.2, 1.5), pixel(page, 3.1, 1))
+    expect(page.get_by_label("Array x")).not_to_have_value("2.2")
+    box = arrow.bounding_box()
+    drag(page, (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2), pixel(page, 3.1, 3.5))
+    press(page, "Save")
+    sees(page, "The room is saved")
+    array = load(node.config).array
+    assert array.position == pytest.approx((3.1, 1, 0.9), abs=0.02)
+    assert array.rotation == pytest.approx((90, 0, 0), abs=1)
+
+
 def test_a_swipe_scrolls_and_only_a_ring_that_was_tapped_moves(phone, start_node):
     node = start_node(ROOM)
     for view, ring, field in (
@@ -151,6 +167,7 @@ def test_a_swipe_scrolls_and_only_a_ring_that_was_tapped_moves(phone, start_node
 
 def test_every_view_fits_a_phone_in_light_and_dark_and_no_focus_hides_under_the_bar(phone, start_node):
     node = start_node(ROOM + ZONES)
+    phone.set_viewport_size({"width": 360, "height": 720})
     for view in VIEWS:
         open_view(phone, node, view)
         if view not in ("live", "more"):

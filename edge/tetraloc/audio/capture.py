@@ -13,6 +13,7 @@ import numpy as np
 from tetraloc.acoustics import HOP_SAMPLES, RATE_HZ, Floats
 from tetraloc.audio.alsa import Card, Overrun
 from tetraloc.audio.convert import Blocks
+from tetraloc.audio.packet_loss import PacketLoss
 from tetraloc.errors import UserError
 from tetraloc.settings import Settings
 
@@ -136,12 +137,14 @@ def gather(events: SimpleQueue[Hop | Exception], seconds: float, settings: Setti
     return np.concatenate(hops)[:samples]
 
 
-def listen(settings: Settings, seconds: float) -> Floats:
-    """Open the card and take `seconds` of audio. (n, microphones) at 16 kHz."""
+def listen(settings: Settings, seconds: float, loss: PacketLoss | None = None) -> Floats:
+    """Open the card and take `seconds` of audio. (n, microphones) at 16 kHz. A fault that `loss` finds is raised."""
     events: SimpleQueue[Hop | Exception] = SimpleQueue()
 
     def keep(event: Hop | Exception) -> None:
-        events.put(event)
+        if loss and isinstance(event, Hop):
+            loss.hear(event.read_s - event.buffered_s)
+        events.put(UserError(loss.fault) if loss and loss.fault else event)
         if events.qsize() <= seconds * RATE_HZ / HOP_SAMPLES:
             capture.taken()
 
