@@ -165,10 +165,9 @@ def test_the_long_rest_ends_when_the_voice_does(play, later_hops):
     assert max(update.t for update in updates if update.talkers[0].speaking) < end_s + 2 * HOP_S
 
 
-def test_a_walker_is_looked_at_every_other_hop_and_moves_on_in_each(play):
+def test_a_walker_is_looked_at_in_every_hop(play):
     updates = play(6, lambda t: [(np.array([1 + 0.8 * t, 1.5, 1.6]), 0.99)])
-    assert 0.5 < play.script.looks / len(updates) < 0.65
-    assert np.mean(np.diff([update.talkers[0].x for update in updates[8:]]) > 0.02) > 0.9
+    assert play.script.looks >= len(updates) - 2
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,6 @@ class Parameters:
     settled_rangings: float = 4  # at one place, after which a voice is looked at once a window
     ranged_within_deg: float = tuned(6.0, 3.0, 15.0)  # the distances along another bearing say little about this one
     steady_below: float = tuned(0.25, 0.1, 0.5)  # the probability of walking
-    walking_above: float = 0.7  # likewise
 
     # What a peak counts for. Windows overlap and share their mistakes, so each counts for less than it claims. A
     # sharp peak that is not surely speech is suspect; a vague one is only unsure of its direction.

@@ -33,7 +33,7 @@ class Schedule:
         return peaks
 
     def note(self, tracks: Sequence[Track], has_loose_peaks: bool) -> None:
-        """After a look. The next hop rests if someone speaks, all go on as they were and nobody new is heard.
+        """After a look. The next hop rests if someone speaks, nobody moves and nobody new is heard.
 
         For a voice that is settled in its place, the rest lasts until the window is all new, or until a lull.
         """
@@ -47,13 +47,13 @@ class Schedule:
         return latest if latest and self._overdue(latest) >= 1 else None
 
     def _is_steady(self, track: Track) -> bool:
-        """They have long been speaking, surely from one place or surely on the move. Or they are listening."""
+        """They have long been speaking from one place, or are listening."""
         if track.silent_s:
             return track.silent_s > self._p.listening_s
-        return (track.is_still or track.is_walking) and track.credit > self._p.settled_credit
+        return track.is_still and track.credit > self._p.settled_credit
 
     def _is_settled(self, track: Track) -> bool:
-        return track.is_still and track.still_rangings >= self._p.settled_rangings and not track.is_screened
+        return track.still_rangings >= self._p.settled_rangings and not track.is_screened
 
     def _overdue(self, track: Track) -> float:
         p, peak = self._p, track.peak

@@ -72,7 +72,8 @@ class Tracking:
             peaks = self._schedule.look(evidence)
         self.strongest, self.ranged = peaks[0] if peaks else None, None
         if peaks is None:
-            self._persist()
+            for track in self._association.tracks:
+                track.persist()
         else:
             self._follow(peaks, evidence)
         return self._sightings
@@ -85,13 +86,6 @@ class Tracking:
             for kind in (True, "loudspeakers")
         )
         return Shared(geometry, law, ignored, for_loudspeakers, p)
-
-    def _persist(self) -> None:
-        """The last look still stands, but for a walker, who is carried on."""
-        for track in self._association.tracks:
-            track.persist()
-        if any(track.is_walking for track in self._association.tracks):
-            self._sightings = [track.sighting() for track in self._association.shown()]
 
     def _follow(self, peaks: Sequence[Peak], evidence: Evidence) -> None:
         association = self._association

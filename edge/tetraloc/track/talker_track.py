@@ -77,10 +77,6 @@ class Track:
         return self.bearing.walking < self._p.steady_below and not self._change.is_in_doubt
 
     @property
-    def is_walking(self) -> bool:
-        return self.bearing.walking > self._p.walking_above
-
-    @property
     def _has_walked(self) -> bool:
         return self._restless > self._p.seated_below
 
@@ -99,8 +95,6 @@ class Track:
 
     def persist(self) -> None:
         """Through a hop that nobody looked at."""
-        if self.is_walking:
-            self.bearing.advance(True, self._distance_m)
         self.silent_s += HOP_S * bool(self.silent_s)
         self.unranged_s += HOP_S
         self._change.advance()
