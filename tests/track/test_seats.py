@@ -53,6 +53,17 @@ def test_a_place_keeps_its_number_for_whoever_speaks_there_and_a_neighbour_gets_
     assert room.hear(0, ("new", (1, 1), True))[0].talkers[0].seat == 1
 
 
+@pytest.mark.parametrize(("first_s", "expected"), [(3, [1, 2]), (0.6, [2])], ids=["held", "a poor first guess"])
+def test_a_track_that_slides_from_one_seat_to_the_next_gives_each_its_own_turn(first_s, expected):
+    room = Room()
+    assert [room.turn(*xy).seat for xy in [(1, 1), (1.8, 1)]] == [1, 2]
+    change_s = room.t + first_s
+    updates = room.hear(first_s, ("one", (1, 1), True)) + room.hear(3, ("one", (1.8, 1), True)) + room.hear(0)
+    turns = [turn for update in updates for turn in update.turns]
+    assert [turn.seat for turn in turns] == expected
+    assert turns[-1].start_s == pytest.approx(change_s, abs=0.7)
+
+
 def test_a_second_seat_that_finds_its_way_to_the_first_is_merged_into_it():
     wide = (0.5, 0.5, 0.5)
     room = Room(Seats([Seat(1, (1.15, 1, 1.2), (0.02,) * 3, 50.0), Seat(2, (0.6, 1, 1.2), wide, 2.0)], 3))

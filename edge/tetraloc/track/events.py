@@ -81,7 +81,6 @@ class Scene:
         for sighting in sightings:
             if sighting.follows is not None and sighting.key not in self._people:
                 self.take_back(sighting.follows, t - HOP_S - sighting.since_s)
-        ended, self._taken_back = self._taken_back, []
         before, self._people = self._people, {}
         ranked, is_contested = [], sum(sighting.speaking for sighting in sightings) > 1
         for sighting in sightings:
@@ -95,6 +94,7 @@ class Scene:
         talkers = tuple(talker for *_, talker in sorted(ranked))
         self._dominant = talkers[0].id if talkers else None
 
+        ended, self._taken_back = self._taken_back, []
         paused = [person for person in self._people.values() if t - person.spoke_s > TURN_GAP_S]
         turns = tuple(filter(None, [*ended, *map(_end_turn, (*before.values(), *paused))]))
         occupied = {name for talker in talkers for name in talker.zones}
@@ -122,7 +122,10 @@ class Scene:
 
     def _follow(self, person: _Person, sighting: Sighting, t: float) -> Talker:
         if sighting.speaking:
-            person.seating.hear(sighting, t)
+            if left_s := person.seating.hear(sighting, t):  # the track has slid over to a neighbour
+                self._taken_back.append(_end_turn(person, left_s))
+                person.began_s, person.is_announced = left_s, False
+                person.seating.hear(sighting, t)
             if person.began_s is None:
                 person.began_s, person.is_announced = max(t - HOP_S - sighting.since_s, person.spoke_s, 0.0), False
         if sighting.speaking and self._zones:

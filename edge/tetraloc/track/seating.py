@@ -1,6 +1,7 @@
 """Which seat one talker is in."""
 
 import math
+from typing import NamedTuple
 
 from tetraloc.survey.seats import Heard, Seats, Visit
 
@@ -9,6 +10,14 @@ SETTLES_S = 1.5  # of speech from one place, which makes it a seat
 LEFT_M = 0.4  # across the line of sight
 LOST_M = 3.0  # of radius, as when the array may stand in either of two ways
 WALKS_S = 0.8  # after each such step, they are in no seat
+HELD_S = 1.2  # of a turn in one seat. A seat that was given sooner may only have been a poor first guess
+SLIDE_S = 3.0  # a voice that takes longer from one seat to the next has walked there
+
+
+class _Stay(NamedTuple):
+    seat: int
+    from_s: float
+    until_s: float
 
 
 class Seating:
@@ -19,17 +28,26 @@ class Seating:
         self._spare: int | None = None  # its number, if it was given up, so that one turn does not use up several
         self._from: Visit | None = None
         self._from_s = self._asked_s = self._stepped_s = -math.inf
+        self._stay: _Stay | None = None  # the last seat of this turn
 
-    def hear(self, heard: Heard, t: float) -> None:
-        """In each hop that they speak in."""
-        if t - self._asked_s >= ASK_EVERY_S:
-            self._ask(Visit(heard, t), t)
+    def hear(self, heard: Heard, t: float) -> float | None:
+        """In each hop that they speak in. If the voice has passed from one seat to another, when it left the first."""
+        if t - self._asked_s < ASK_EVERY_S:
+            return None
+        self._ask(Visit(heard, t), t)
+        if self.seat is None:
+            return None
+        last = self._stay
+        self._stay = _Stay(self.seat, last.from_s if last and last.seat == self.seat else t, t)
+        if not last or last.seat == self.seat or last.until_s - last.from_s < HELD_S or t - last.until_s > SLIDE_S:
+            return None
+        return last.until_s if any(seat.number == last.seat for seat in self._seats.known) else None
 
     def end_turn(self, heard: Heard, t: float, spoken_s: float) -> int | None:
         """`heard` is how they last spoke, at `t`."""
         self._ask(visit := Visit(heard, t), t)
         self.seat = self._seats.use(self.seat, visit, spoken_s, is_first=self._own is not None)
-        self._own, self._spare, self._asked_s = None, None, -math.inf
+        self._own, self._spare, self._stay, self._asked_s = None, None, None, -math.inf
         return self.seat
 
     def _ask(self, visit: Visit, t: float) -> None:
