@@ -12,7 +12,7 @@ from tetraloc.locate.evidence import Place
 from tetraloc.settings import Zone
 from tetraloc.survey.loudspeakers import FoundLoudspeaker
 from tetraloc.survey.seats import Mark, Seats
-from tetraloc.track.seating import Seating
+from tetraloc.track.seating import Seating, Stay
 from tetraloc.track.updates import Latest, Talker, Turn, Update
 
 # The gap between these two keeps a talker on a zone's edge from flickering.
@@ -122,10 +122,9 @@ class Scene:
 
     def _follow(self, person: _Person, sighting: Sighting, t: float) -> Talker:
         if sighting.speaking:
-            if left_s := person.seating.hear(sighting, t):  # the track has slid over to a neighbour
-                self._taken_back.append(_end_turn(person, left_s))
-                person.began_s, person.is_announced = left_s, False
-                person.seating.hear(sighting, t)
+            if left := person.seating.hear(sighting, t):  # the track has slid over to a neighbour
+                self._taken_back.append(_end_turn(person, left.until_s, left))
+                person.began_s, person.is_announced = left.until_s, False
             if person.began_s is None:
                 person.began_s, person.is_announced = max(t - HOP_S - sighting.since_s, person.spoke_s, 0.0), False
         if sighting.speaking and self._zones:
@@ -181,7 +180,7 @@ def _place_of(located: Place) -> dict[str, Any]:
     return {name: getattr(located, name) for name in _PLACE_FIELDS}
 
 
-def _end_turn(person: _Person, by_s: float = math.inf) -> Turn | None:
+def _end_turn(person: _Person, by_s: float = math.inf, left: Stay | None = None) -> Turn | None:
     """What they seemed to say after `by_s` was someone else's."""
     began_s, person.began_s = person.began_s, None
     if began_s is None:
@@ -192,5 +191,6 @@ def _end_turn(person: _Person, by_s: float = math.inf) -> Turn | None:
     person.spoken.clear()
     if by_s <= began_s + HOP_S / 2:
         return None
-    seat = person.seating.end_turn(sighting, end_s, end_s - began_s)
+    seating, spoken_s = person.seating, end_s - began_s
+    seat = seating.end_stay(left, sighting, spoken_s) if left else seating.end_turn(sighting, end_s, spoken_s)
     return Turn(**_place_of(last), id=last.id, start_s=began_s, end_s=min(end_s, by_s), zones=last.zones, seat=seat)

@@ -14,7 +14,7 @@ HELD_S = 1.2  # of a turn in one seat. A seat that was given sooner may only hav
 SLIDE_S = 3.0  # a voice that takes longer from one seat to the next has walked there
 
 
-class _Stay(NamedTuple):
+class Stay(NamedTuple):
     seat: int
     from_s: float
     until_s: float
@@ -28,20 +28,24 @@ class Seating:
         self._spare: int | None = None  # its number, if it was given up, so that one turn does not use up several
         self._from: Visit | None = None
         self._from_s = self._asked_s = self._stepped_s = -math.inf
-        self._stay: _Stay | None = None  # the last seat of this turn
+        self._stay: Stay | None = None  # the last seat of this turn
 
-    def hear(self, heard: Heard, t: float) -> float | None:
-        """In each hop that they speak in. If the voice has passed from one seat to another, when it left the first."""
+    def hear(self, heard: Heard, t: float) -> Stay | None:
+        """In each hop that they speak in. If the voice has passed from one seat to another, its stay in the first."""
         if t - self._asked_s < ASK_EVERY_S:
             return None
         self._ask(Visit(heard, t), t)
         if self.seat is None:
             return None
         last = self._stay
-        self._stay = _Stay(self.seat, last.from_s if last and last.seat == self.seat else t, t)
+        self._stay = Stay(self.seat, last.from_s if last and last.seat == self.seat else t, t)
         if not last or last.seat == self.seat or last.until_s - last.from_s < HELD_S or t - last.until_s > SLIDE_S:
             return None
-        return last.until_s if any(seat.number == last.seat for seat in self._seats.known) else None
+        return last if any(seat.number == last.seat for seat in self._seats.known) else None
+
+    def end_stay(self, stay: Stay, heard: Heard, spoken_s: float) -> int | None:
+        """As `end_turn`, for the part of a turn in a seat that the voice has left."""
+        return self._seats.use(stay.seat, Visit(heard, stay.until_s), spoken_s, is_first=False)
 
     def end_turn(self, heard: Heard, t: float, spoken_s: float) -> int | None:
         """`heard` is how they last spoke, at `t`."""
