@@ -9,10 +9,13 @@ from helpers.speech import dry_speech, sound_from, speech_from
 from helpers.talk import CENTRE_M, MOUTHS_M, SIZE_M, TURN_S, standing, talk, talk_to
 
 from tetraloc.geometry import Array, Geometry, Room, rotation_matrix, unit
+from tetraloc.geometry.installation import Pose
 from tetraloc.geometry.presets import PRESETS, TETRAHEDRON_M
 from tetraloc.locate.localizer import Localizer
 from tetraloc.settings import Zone
+from tetraloc.survey.box import Box
 from tetraloc.survey.evidence import places_of
+from tetraloc.survey.learned import Learned
 from tetraloc.survey.report import room_json
 from tetraloc.survey.surveyor import Surveyor
 from tetraloc.track.tracker import Tracker
@@ -185,3 +188,13 @@ def test_before_any_survey_the_radius_of_a_flat_array_under_the_ceiling_holds_it
     for at_m in MOUTHS_M:
         position = localizer.estimate(speech_from(at_m, true, 1.0)[-8000:])
         assert np.linalg.norm(position.point_m - (at_m - true.centre_m) * [1, -1, -1]) < position.radius_m
+
+
+def test_a_near_wall_that_is_only_a_guess_does_not_fold_the_talker_beyond_it():
+    distances_m = np.column_stack([CENTRE_M, SIZE_M - CENTRE_M]).ravel()
+    distances_m[1] = 0.2
+    doubts_m = (0.02, None, 0.02, 0.02, 0.02, 0.02)
+    learned = Learned(Box(np.eye(3), distances_m), doubts_m, (Pose(np.eye(3), np.zeros(3)),), 120)
+    tracker = Tracker(Localizer(learned.geometry(Geometry(Array(TETRAHEDRON_M)))))
+    talker = heard_at_a_new_place(tracker, standing())
+    assert np.linalg.norm(talker.point_m - (NEW_M - CENTRE_M)) < min(0.15, talker.radius_m)

@@ -7,14 +7,16 @@ import numpy as np
 
 from tetraloc.geometry import Geometry, Room
 from tetraloc.geometry.installation import Pose
-from tetraloc.geometry.room import Reflector
-from tetraloc.survey.box import Box
+from tetraloc.geometry.room import SURFACES, Reflector
+from tetraloc.survey.box import FLOOR, Box
 
 # By how many of the six surfaces are sure: the share of its distance that is added to a position's radius, so that
 # it holds nine talkers in ten in simulated homes. With fewer, the room helps too little to be used.
 RANGE_DOUBTS = {6: 0.05, 5: 0.1, 4: 0.2, 3: 0.3}
 FLAT_DOUBT = 1.5  # times those, for a flat array
 LEAST_RANGE_DOUBT, MOST_RANGE_DOUBT = 0.03, max(RANGE_DOUBTS.values())  # the least is for the heading
+# A wall that is this near echoes loudly. If the echoes are not sure of it, it is mostly where nobody has spoken yet.
+NEAR_WALL_M, UNKNOWN_WALL_M = 1.5, 4.0
 SURVEYED_SURFACES = 4
 KNOWN_SURFACES = 5  # with fewer, a better fit could be taken for a move
 # A tape is judged by the surfaces that are sure, as if two more had been so far off. A poor one is of no help.
@@ -94,12 +96,21 @@ class Learned:
             typed,
             array=typed.array.turned(box.rotation),
             centre_m=box.centre_m,
-            room=self.room.seen_from(-box.centre_m),
+            room=self._ranged_room.seen_from(-box.centre_m),
             facing=None if typed.facing is None else box.rotation @ typed.facing,
             reported=tuple(Pose(pose.rotation @ box.rotation.T, pose.centre_m) for pose in self.poses + self.rivals),
             range_doubt=(MOST_RANGE_DOUBT if self.rivals else range_doubt) * (FLAT_DOUBT if typed.array.is_flat else 1),
             centre_doubt_m=centre_doubt_m,
         )
+
+    @property
+    def _ranged_room(self) -> Room:
+        """Without the near walls that are only guesses: whoever spoke from beyond one would be taken for an echo."""
+        if self.box.anchor:
+            return self.room
+        guessed = [i for i in range(FLOOR) if self.doubts_m[i] is None and self.box.distances_m[i] < NEAR_WALL_M]
+        opened = replace(self, box=self.box.with_surfaces(guessed, UNKNOWN_WALL_M))
+        return replace(opened.room, silent=frozenset(SURFACES[index] for index in guessed))
 
     @property
     def _doubts(self) -> tuple[float, float]:

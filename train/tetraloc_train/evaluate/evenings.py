@@ -237,8 +237,8 @@ class Evenings:
         return f"""In R3VIVAL, a node hears {LEARNING_S} s from seven of the 14 places while the panels change,
 and is scored at the other seven; then the halves swap. A move was reported or suspected at the end in
 {alarms[learned]} of the two runs that were told nothing, and in {alarms[checked]} of the two that were told the room.
-Those counts are not independent: the rules that keep furniture from passing for a move were added after this room had
-set off false ones. The array's typed place was read off a plan, and [its echoes contradict it](survey.md#limits).
+These figures are not independent: the rules that keep furniture from passing for a move, and the one that leaves out a
+near wall that is only a guess, were added after this room had shown the need.
 
 {table(["measured room", "mean error (m)", "in `radius_m`"], rows)}
 """
