@@ -79,7 +79,10 @@ def _from_files(case: Conversation, odas: Odas, folder: Path) -> Floats:
 
 
 def _live(case: Conversation, odas: Odas, folder: Path) -> tuple[float, float, dict[float, Floats]]:
-    """Each one's milliseconds of CPU a second, and our bearings as a subscriber got them."""
+    """Each one's milliseconds of CPU a second, and our bearings as a subscriber got them.
+
+    The survey's own process is left out. It lags behind audio that first comes so fast, and is nearly idle later.
+    """
     recording, pipe = case.recordings[0], folder / "audio.fifo"
     pipe.unlink(missing_ok=True)
     os.mkfifo(pipe)
@@ -93,14 +96,12 @@ def _live(case: Conversation, odas: Odas, folder: Path) -> tuple[float, float, d
             time.sleep(0.05)
         card.speed, inbox = 1, mosquitto.subscribe(topic := "tetraloc/room/talkers")
         time.sleep(2)
-        while usage.children(node.process.pid):  # the survey's reviews lag behind audio that comes so fast
-            time.sleep(0.5)
         card.play(recording.audio)
-        started_s, before_s = time.time(), [usage.family_cpu_s(each.pid) for each in (node.process, peer)]
+        started_s, before_s = time.time(), [usage.cpu_s(each.pid) for each in (node.process, peer)]
         for index, hop in enumerate(np.split(recording.audio, SAMPLES // HOP_SAMPLES), 1):
             time.sleep(max(started_s + index * HOP_S - time.time(), 0))
             to_peer.write(encode(hop, "S16_LE"))
-        ours_s, theirs_s = np.subtract([usage.family_cpu_s(each.pid) for each in (node.process, peer)], before_s)
+        ours_s, theirs_s = np.subtract([usage.cpu_s(each.pid) for each in (node.process, peer)], before_s)
         messages = inbox.json(topic)
     peer.wait()
     centre_m = recording.geometry.centre_m
