@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from tetraloc.errors import UserError
@@ -17,10 +18,15 @@ Result = TypeVar("Result")
 def run_apart(job: str, function: Callable[..., Result], *arguments: Any, niceness: int = 0) -> Result:
     """Audio goes through pipes into locked memory, never to a disk. `job` names the work, should the process die."""
     command = [sys.executable, "-P", "-m", __name__, str(niceness)]
-    process = subprocess.run(command, input=pickle.dumps((function, arguments)), stdout=subprocess.PIPE, check=False)
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdin and process.stdout
+        # Piece by piece: the caller's thread would keep the memory of one whole pickle for good.
+        with suppress(BrokenPipeError), process.stdin:
+            pickle.dump((function, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
+        output = process.stdout.read()
     if process.returncode:
         raise UserError(f"{job} stopped with status {process.returncode}, perhaps for lack of memory. See the log.")
-    answer = pickle.loads(process.stdout)
+    answer = pickle.loads(output)
     if isinstance(answer, UserError):
         raise answer
     return answer
