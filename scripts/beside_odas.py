@@ -55,7 +55,7 @@ def _cells(ours: Result, theirs: Result) -> Iterator[str]:
     for our, their in zip(ours[:2], theirs[:2], strict=True):
         yield from (f"{our:.1f}, {their:.1f}", f"**{our / their:.2f}**")
     for our, their, form in zip(ours[2:], theirs[2:], (".0%", ".0%", ".1f"), strict=True):
-        yield "" if np.isnan(our) else f"{our:{form}}, {their:{form}}"
+        yield "" if np.isnan(our) else f"{our:{form}}, {their:{form}}".replace("nan", "none")
 
 
 def _measure(case: Conversation, odas: Odas, folder: Path) -> tuple[Result, Result]:
