@@ -15,8 +15,10 @@ from tetraloc.locate.localizer import Localizer
 from tetraloc.settings import Zone
 from tetraloc.survey.box import Box
 from tetraloc.survey.evidence import places_of
+from tetraloc.survey.fit import Fit
 from tetraloc.survey.learned import Learned
 from tetraloc.survey.report import room_json
+from tetraloc.survey.review import Review
 from tetraloc.survey.surveyor import Surveyor
 from tetraloc.track.tracker import Tracker
 
@@ -198,3 +200,12 @@ def test_a_near_wall_that_is_only_a_guess_does_not_fold_the_talker_beyond_it():
     tracker = Tracker(Localizer(learned.geometry(Geometry(Array(TETRAHEDRON_M)))))
     talker = heard_at_a_new_place(tracker, standing())
     assert np.linalg.norm(talker.point_m - (NEW_M - CENTRE_M)) < min(0.15, talker.radius_m)
+
+
+@pytest.mark.parametrize("roll_deg", [0, 180])
+@pytest.mark.parametrize(("ceiling_m", "up"), [(1.7, 1), (0.05, -1)])
+def test_a_flat_array_is_face_down_under_a_ceiling_and_nowhere_else(roll_deg, ceiling_m, up):
+    found = Box(rotation_matrix(30, 0, roll_deg), np.array([1, 3, 2, 4, 2.6 - ceiling_m, ceiling_m]))
+    box = Review(Geometry(Array(FLAT_M)), None, (), True)._facing_the_talkers(Fit.unheard(found)).box
+    assert box.rotation[2, 2] == pytest.approx(up)
+    np.testing.assert_allclose(*((each.distances_m @ each.normals)[:2] for each in (box, found)), atol=1e-9)

@@ -86,9 +86,13 @@ class Review:
         return Outcome(replace(learned, furniture=furniture_in(tables, fit.box) if learned.is_surveyed else ()))
 
     def _facing_the_talkers(self, fit: Fit) -> Fit:
-        """A flat array hears a room and its mirror image alike. Under a ceiling, its front is the side below."""
-        box, order = fit.box, [0, 1, 3, 2, 4, 5]
-        if box.distances_m[CEILING] > UNDER_CEILING_M or box.rotation[2] @ self.typed.front < 0.7:
+        """A flat array hears a room and its mirror image alike. Only under a ceiling is its front the side below."""
+        box, order, front = fit.box, [0, 1, 3, 2, 4, 5], self.typed.front
+        if box.distances_m[CEILING] > UNDER_CEILING_M:
+            is_mirrored = box.rotation[2, 2] * abs(front[2]) < -0.7
+        else:
+            is_mirrored = box.rotation[2] @ front >= 0.7
+        if not is_mirrored:
             return fit
         box = Box(self.typed.mirrored(box.rotation) * [[1], [-1], [1]], box.distances_m[order])
         return Fit(box, tuple(fit.doubts_m[index] for index in order))
