@@ -120,6 +120,14 @@ def test_a_walker_is_one_talker_and_is_placed_where_they_are_now(play, aside_m):
     assert np.mean([error_m(update.talkers[0], walker_m(update.t)) for update in updates[10:]]) < 0.25
 
 
+def test_the_radius_holds_a_walker_who_turns_away_from_the_array_and_is_heard_too_ill_to_be_ranged(play):
+    def walker_m(t):
+        return np.array([1 + min(t, 2), 4.0 + 0.8 * max(t - 2, 0), 2.0])
+
+    updates = play(4, lambda t: [(walker_m(t - 0.25), 0.99 if t < 2.1 else 0.45)])
+    assert all(error_m(u.talkers[0], walker_m(u.t)) < u.talkers[0].radius_m for u in updates[8:])
+
+
 def test_a_noise_that_sounds_like_speech_for_a_moment_is_nobody(play):
     assert not ids(play(4, lambda t: [(ANNA_M, 0.95 if 2 < t < 2.3 else 0.05)]))
 
@@ -150,6 +158,13 @@ def test_someone_who_talks_over_a_still_talker_is_found_a_rest_later_at_most(pla
     updates = play(alone_s + 2, lambda t: [(ANNA_M, 0.99), (BEN_M, 0.99)][: 1 + (t > start_s)])
     assert all(update.talkers[0].speaking for update in updates)
     assert next(update.t for update in updates if len(update.talkers) == 2) < start_s + most_hops * HOP_S
+
+
+def test_a_still_voice_is_looked_at_every_other_hop_until_it_has_settled(play):
+    play(1, lambda t: [(ANNA_M, 0.99)])
+    first_looks = play.script.looks
+    play(2.5, lambda t: [(ANNA_M, 0.99)])
+    assert (play.script.looks - first_looks) / (1.5 / HOP_S) == pytest.approx(0.5, abs=0.1)
 
 
 def test_a_voice_that_has_settled_in_its_place_is_looked_at_once_a_window(play):

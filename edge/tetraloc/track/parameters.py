@@ -125,7 +125,8 @@ class Parameters:
     steep: float = tuned(
         0.26, 0.03, 0.5
     )  # the squared sine of the elevation at which a constant height is half trusted
-    walker_radius_m: float = tuned(0.55, 0.2, 0.9)  # for the way since the window, and again for each silent second
+    walker_radius_m: float = tuned(0.35, 0.1, 0.9)  # for the way since the window,
+    strays_m_s: float = tuned(1.1, 0.4, 2.0)  # and for that since the last ranging
     unranged_radius: float = 0.82  # with no room, an average of windows is that much surer than one
     spread_gain: float = 0.3
 

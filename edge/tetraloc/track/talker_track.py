@@ -162,10 +162,16 @@ class Track:
         further = 1 + walking * (was[2] - now[2]) * now[2] / (now[2] ** 2 + p.steep)
         moved_m = (np.multiply(now, further) - was) * self._distance_m
         moved_m[2] = 0
-        strayed_m = p.walker_radius_m * walking * (1 + self.silent_s if self._restless > p.restless_above else 1)
-        place = Place.of(geometry.fold(self._point_m + moved_m), math.hypot(self.radius_m, strayed_m), geometry)
+        place = Place.of(geometry.fold(self._point_m + moved_m), math.hypot(self.radius_m, self._strayed_m), geometry)
         speaking, response, cloud = self.silent_s <= HOP_S, self._change.response, partial(self._cloud, moved_m)
         return Sighting(self, place, self._spread_deg, speaking, cloud, response.signature, response.is_seated)
+
+    @property
+    def _strayed_m(self) -> float:
+        """How far they may be from where the filters have them. Only ranging hears a walk towards the array."""
+        p = self._p
+        unranged_m = p.strays_m_s * self._restless * self.unranged_s if self._restless > p.restless_above else 0.0
+        return math.hypot(p.walker_radius_m * math.sqrt(self.bearing.walking), unranged_m)
 
     def _settle(self) -> None:
         """The dear sums, done only when the distance has news. In between, the result turns with the bearing."""
