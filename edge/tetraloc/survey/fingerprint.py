@@ -130,8 +130,7 @@ def steadiness(frames: Sequence[Frame]) -> Match:
 
     The likeness is 1 for a loudspeaker, and about 0.7 for a head that strays by 1 cm.
     """
-    fine = [frame.without(coarse_part(frame.phases * frame.weights[:, None], frame.weights)) for frame in frames]
-    treble = np.array([each[SWAY_FROM_BIN:].ravel() for each in fine])
+    treble = np.array([frame.fine(SWAY_FROM_BIN).ravel() for frame in frames])
     weights = np.array([frame.weights[SWAY_FROM_BIN:] for frame in frames])
     agreed, weighed = treble @ treble.T, weights @ weights.T
     apart = np.arange(len(frames)) - np.arange(len(frames))[:, None]

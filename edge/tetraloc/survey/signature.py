@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tetraloc.survey.spectrum import TINY, Analyser, Frame, Phases, coarse_part
+from tetraloc.survey.spectrum import TINY, Analyser, Frame, Phases
 
 FIRST_BIN, BANDS, DECIMATION = 32, 6, 4  # 125 to 875 Hz
 ABOVE_FLOOR = 3.0
@@ -36,8 +36,7 @@ class Signature:
 
     @classmethod
     def of(cls, frame: Frame) -> "Signature":
-        coarse = coarse_part(frame.phases * frame.weights[:, None], frame.weights)
-        return cls(frame.without(coarse), float(frame.weights.mean()))
+        return cls(frame.fine(), float(frame.weights.mean()))
 
     def __add__(self, other: "Signature") -> "Signature":
         return Signature(self.fine + other.fine, self.weight + other.weight)

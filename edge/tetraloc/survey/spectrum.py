@@ -32,6 +32,11 @@ class Frame(NamedTuple):
         """Weighted."""
         return (self.phases - coarse.repeat(BAND_BINS, 0)) * self.weights[:, None]
 
+    def fine(self, first_bin: int = 0) -> Phases:
+        """Without its own coarse part, from the first bin of some band on."""
+        part = Frame(self.phases[first_bin:], self.weights[first_bin:])
+        return part.without(coarse_part(part.phases * part.weights[:, None], part.weights))
+
 
 class Analyser:
     """Follows the room's floor through the frames that it is given."""

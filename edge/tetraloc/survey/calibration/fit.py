@@ -68,12 +68,13 @@ def calibrate(settings: Settings, takes: Sequence[Take], model: Model) -> Calibr
     localizer = Localizer(oriented.geometry(), model)
     peaks = [peaks_of(localizer, take.audio) for take in heard]
     spoken = [_speech_windows(take, found) for take, found in zip(heard, peaks, strict=True)]
-    directions = np.array([direction_of(found) for found in peaks])
-    traces = [_echoes(localizer.geometry, *parts) for parts in zip(heard, peaks, spoken, strict=True)]
-    height_m, ceiling_m = fit_heights(localizer.geometry, [take.mouth_m for take in takes], directions, traces)
     assert settings.array.position and settings.room.size
     if localizer.geometry.array.is_line:  # it hears no elevation, which the fit of the heights rests on
         height_m, ceiling_m = settings.array.position[2], settings.room.size[2]
+    else:
+        directions = np.array([direction_of(found) for found in peaks])
+        traces = [_echoes(localizer.geometry, *parts) for parts in zip(heard, peaks, spoken, strict=True)]
+        height_m, ceiling_m = fit_heights(localizer.geometry, [take.mouth_m for take in takes], directions, traces)
     fitted = changed(
         oriented,
         array={"position": (*settings.array.position[:2], height_m)},
