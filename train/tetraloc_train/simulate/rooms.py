@@ -29,11 +29,13 @@ class TrueRoom:
     def is_box(self) -> bool:
         return self.notch_m is None and self.eaves_m is None
 
-    def holds(self, point_m: Floats, margin_m: float = 0.0) -> bool:
-        if self.notch_m is not None and (point_m[:2] > self.notch_m - margin_m).all():
+    def holds(self, points_m: Floats, margin_m: float = 0.0) -> bool:
+        """Whether it holds them all. (3,) or (n, 3)."""
+        level_m, heights_m = points_m[..., :2], points_m[..., 2]
+        if self.notch_m is not None and (level_m > self.notch_m - margin_m).all(-1).any():
             return False
-        far_m = np.array([*self.size_m[:2], self.ceiling_m(point_m[0])])
-        return bool(((point_m >= margin_m) & (point_m <= far_m - margin_m)).all())
+        is_under_ceiling = (heights_m <= self.ceiling_m(points_m[..., 0]) - margin_m).all()
+        return bool(is_under_ceiling and (points_m >= margin_m).all() and (level_m <= self.size_m[:2] - margin_m).all())
 
     @property
     def corners_m(self) -> Floats:
@@ -41,8 +43,8 @@ class TrueRoom:
         far = [(x, y)] if self.notch_m is None else [(x, self.notch_m[1]), tuple(self.notch_m), (self.notch_m[0], y)]
         return np.array([(0, 0), (x, 0), *far, (0, y)])
 
-    def ceiling_m(self, x_m: float) -> float:
-        return float(np.interp(x_m, [0, self.size_m[0]], [self.size_m[2], self.eaves_m or self.size_m[2]]))
+    def ceiling_m(self, x_m: Floats | float) -> Floats:
+        return np.asarray(np.interp(x_m, [0, self.size_m[0]], [self.size_m[2], self.eaves_m or self.size_m[2]]))
 
 
 @dataclass(frozen=True)

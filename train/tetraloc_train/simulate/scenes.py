@@ -70,8 +70,7 @@ class TrueScene:
         return not self.is_round_corner(point_m) and (self.is_open_behind or bool(offset_m @ self.told.front >= 0))
 
     def is_round_corner(self, point_m: Floats) -> bool:
-        way_m = np.linspace(self.centre_m, point_m, 40)
-        return not self.room.is_box and not all(self.room.holds(at_m, 0.005) for at_m in way_m)
+        return not self.room.is_box and not self.room.holds(np.linspace(self.centre_m, point_m, 40), 0.005)
 
     def place(
         self,
