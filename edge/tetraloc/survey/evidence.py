@@ -10,8 +10,10 @@ from tetraloc.acoustics import Floats
 from tetraloc.geometry import Geometry, unit
 from tetraloc.locate import posterior
 from tetraloc.locate.evidence import Peak
+from tetraloc.locate.ranging.traces import EARLIEST, UPSAMPLING
 
 STEPS_IN_SIGMA = 8
+FIRST_KEPT = -32  # samples. The survey seeks nothing before the direct sound, but for the time across the array
 SAME_PLACE_DEG, FEWEST_AT_A_PLACE = 12.0, 3
 SAME_PHRASE_DEG, SAME_PHRASE_S = 10.0, 4.0  # a head moves little in that time
 
@@ -21,7 +23,7 @@ class Window:
     """In the array's own axes. It holds correlations between the microphones, and no audio."""
 
     t: float
-    traces: NDArray[np.int8]  # see `echo_traces`; in STEPS_IN_SIGMA
+    traces: NDArray[np.int8]  # see `echo_traces`; from FIRST_KEPT on, in STEPS_IN_SIGMA
     direction: Floats
     spread_rad: Floats
     prior: Floats  # logits over DISTANCES_M
@@ -29,7 +31,7 @@ class Window:
     @classmethod
     def of(cls, t: float, traces: Floats, peak: Peak, geometry: Geometry, rotation: Floats) -> "Window":
         """`rotation` takes the array's own axes to those of `geometry`."""
-        steps = np.rint(traces * STEPS_IN_SIGMA).clip(-127, 127).astype(np.int8)
+        steps = np.rint(traces[:, (FIRST_KEPT - EARLIEST) * UPSAMPLING :] * STEPS_IN_SIGMA).clip(-127, 127).astype(np.int8)
         return cls(t, steps, peak.direction @ rotation, peak.spread_rad, posterior.distance_prior(peak, geometry))
 
 

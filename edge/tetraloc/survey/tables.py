@@ -12,8 +12,8 @@ from tetraloc.acoustics import SAMPLES_PER_M, Floats
 from tetraloc.geometry import Array, tangents, unit
 from tetraloc.geometry.vectors import fibonacci_sphere
 from tetraloc.locate.layout import DISTANCES_M
-from tetraloc.locate.ranging.traces import EARLIEST, LATEST, UPSAMPLING
-from tetraloc.survey.evidence import Window, mean_direction, phrases_of, places_of
+from tetraloc.locate.ranging.traces import LATEST, UPSAMPLING
+from tetraloc.survey.evidence import FIRST_KEPT, Window, mean_direction, phrases_of, places_of
 
 BEARINGS = 400
 DELAYS = LATEST  # whole samples
@@ -130,7 +130,7 @@ def _table(phrase: Sequence[Window], array: Array) -> Floats:
 def _echo_odds(window: Window, array: Array) -> Floats:
     """Of an echo within a sample or two of each delay, against none. -> (BEARINGS, DELAYS)."""
     lead = (fibonacci_sphere(BEARINGS) - window.direction) @ array.microphones_m.T * SAMPLES_PER_M
-    starts = np.rint((-lead - EARLIEST) * UPSAMPLING).astype(int).T
+    starts = np.rint((-lead - FIRST_KEPT) * UPSAMPLING).astype(int).T
     padded = np.pad(window.traces, ((0, 0), (0, 64 * UPSAMPLING))).astype(np.float32)
     halves = np.ascontiguousarray(padded.reshape(array.count, -1, 2).transpose(0, 2, 1))  # even and odd quarters
     runs = sliding_window_view(halves, 2 * DELAYS, 2)
