@@ -13,7 +13,7 @@ import soundfile
 from command_costs import cost, program_cost
 from helpers import usage
 from helpers.card import encode
-from helpers.rig import rig, settings_of
+from helpers.rig import hurry, rig, settings_of
 from odas import Odas
 from speed_cases import CASES, SAMPLES, case_of
 
@@ -26,7 +26,8 @@ from tetraloc_train.simulate.corpus import Corpus
 
 HOMES = 2
 SECONDS = SAMPLES / RATE_HZ
-LEARNING_LOOPS, LEARNING_SPEED = 6, 8  # the node first hears this much, to learn its room, seats and loudspeakers
+FILE_LOOPS = 6
+LEARNED_SAMPLES, LEARNING_SPEED = 12 * SAMPLES, 16  # the node first hears this much: its room, seats and loudspeakers
 LEAST_TRACKED = 0.5  # a cost that was saved by losing people is not reported
 
 
@@ -61,28 +62,34 @@ def _cells(ours: Result, theirs: Result) -> Iterator[str]:
 def _measure(case: Conversation, odas: Odas, folder: Path) -> tuple[Result, Result]:
     our_file, their_file = _from_files(case, odas, folder)
     our_live, their_live, bearings = _live(case, odas, folder)
-    theirs = Result(their_live, their_file, *_score(case, odas.bearings()))
+    theirs = Result(their_live, their_file, *_score(case, _their_bearings(case, odas, folder)))
     return Result(our_live, our_file, *_score(case, bearings)), theirs
+
+
+def _their_bearings(case: Conversation, odas: Odas, folder: Path) -> dict[float, Floats]:
+    """In a run that is not timed. With its own thresholds, ODAS takes most of these talkers for noise."""
+    recording = case.recordings[0]
+    (folder / "a.raw").write_bytes(encode(recording.audio, "S16_LE"))
+    command = odas.command(folder / "a.raw", recording.geometry.microphones_m, is_keen=True)
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return odas.bearings()
 
 
 def _from_files(case: Conversation, odas: Odas, folder: Path) -> Floats:
     """`track` knows nothing beforehand, so this includes all its learning. The first hop alone is the start-up."""
     recording, spent_s = case.recordings[0], []
     (settings := folder / "file.toml").write_text(settings_of(recording.geometry))
-    for audio in (recording.audio[: RATE_HZ // 2], np.tile(recording.audio, (LEARNING_LOOPS, 1))):
+    for audio in (recording.audio[: RATE_HZ // 2], np.tile(recording.audio, (FILE_LOOPS, 1))):
         soundfile.write(folder / "a.wav", audio, RATE_HZ, "PCM_16")
         (folder / "a.raw").write_bytes(encode(audio, "S16_LE"))
         ours = cost("tetraloc", "track", "--json", "--config", settings, folder / "a.wav")
         theirs = program_cost(odas.command(folder / "a.raw", recording.geometry.microphones_m))
         spent_s.append([ours.cpu_s, theirs.cpu_s])
-    return 1000 * np.diff(spent_s, axis=0)[0] / (LEARNING_LOOPS * SECONDS)
+    return 1000 * np.diff(spent_s, axis=0)[0] / (FILE_LOOPS * SECONDS)
 
 
 def _live(case: Conversation, odas: Odas, folder: Path) -> tuple[float, float, dict[float, Floats]]:
-    """Each one's milliseconds of CPU a second, and our bearings as a subscriber got them.
-
-    The survey's own process is left out. It lags behind audio that first comes so fast, and is nearly idle later.
-    """
+    """Each one's milliseconds of CPU a second, and our bearings as a subscriber got them."""
     recording, pipe = case.recordings[0], folder / "audio.fifo"
     pipe.unlink(missing_ok=True)
     os.mkfifo(pipe)
@@ -91,17 +98,16 @@ def _live(case: Conversation, odas: Odas, folder: Path) -> tuple[float, float, d
         pipe.open("wb", 0) as to_peer,
         rig(recording.audio, LEARNING_SPEED, settings_of(recording.geometry)) as (node, card, mosquitto),
     ):
-        while card.frames_sent < LEARNING_LOOPS * SAMPLES - 2 * RATE_HZ:
-            assert node.process.poll() is None, node.log
-            time.sleep(0.05)
+        while hurry(node, card, LEARNING_SPEED) or card.frames_sent < LEARNED_SAMPLES:
+            time.sleep(0.1)
         card.speed, inbox = 1, mosquitto.subscribe(topic := "tetraloc/room/talkers")
         time.sleep(2)
         card.play(recording.audio)
-        started_s, before_s = time.time(), [usage.cpu_s(each.pid) for each in (node.process, peer)]
+        started_s, before_s = time.time(), [usage.family_cpu_s(each.pid) for each in (node.process, peer)]
         for index, hop in enumerate(np.split(recording.audio, SAMPLES // HOP_SAMPLES), 1):
             time.sleep(max(started_s + index * HOP_S - time.time(), 0))
             to_peer.write(encode(hop, "S16_LE"))
-        ours_s, theirs_s = np.subtract([usage.cpu_s(each.pid) for each in (node.process, peer)], before_s)
+        ours_s, theirs_s = np.subtract([usage.family_cpu_s(each.pid) for each in (node.process, peer)], before_s)
         messages = inbox.json(topic)
     peer.wait()
     centre_m = recording.geometry.centre_m

@@ -10,6 +10,8 @@ from tetraloc.acoustics import RATE_HZ, Floats
 
 SETTINGS = "config/odaslive/respeaker_usb_4_mic_array.cfg"
 HOP_SAMPLES = 128  # in those settings
+# The usual energies of a source and of none. Of six pairs, these tracked most on tuning homes.
+KEEN_ENERGIES = (0.2, 0.1)
 _INTERFACE = r"interface\s*:\s*\{[^}]*\}"
 
 
@@ -21,9 +23,12 @@ class Odas:
         self._program, self._template, self._folder = programs[0], (checkout / SETTINGS).read_text(), folder
         self._tracks = folder / "tracks.json"
 
-    def command(self, audio: Path, microphones_m: Floats) -> list[str]:
+    def command(self, audio: Path, microphones_m: Floats, is_keen: bool = False) -> list[str]:
         """On one thread, with no spatial limits. It reads 16-bit samples, and opens no card and no socket."""
         text = re.sub(r"#.*", "", self._template)
+        if is_keen:
+            for name, energy in zip(("active", "inactive"), KEEN_ENERGIES, strict=True):
+                text = re.sub(rf"(\b{name} = [^}}]*mu = )[\d.]+", rf"\g<1>{energy}", text)
         ends = [audio, self._folder / "potentials.json", self._tracks, None, None, None]
         interfaces = iter(f'type = "file"; path = "{end}";' if end else 'type = "blackhole";' for end in ends)
         text = re.sub(_INTERFACE, lambda _: f"interface: {{ {next(interfaces)} }}", text)

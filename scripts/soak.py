@@ -11,7 +11,7 @@ from collections import Counter
 
 import numpy as np
 from helpers import accuracy, usage
-from helpers.rig import rig, settings_of
+from helpers.rig import hurry, rig, settings_of
 
 from tetraloc.acoustics import RATE_HZ, Floats
 from tetraloc_train.simulate import homes, sounds
@@ -58,11 +58,11 @@ def main(hours: int) -> None:
         print("hour  memory_mb  cpu_ms_per_s  threads")
         for hour in range(1, hours + 1):
             while card.frames_sent < hour * 3600 * RATE_HZ:
-                assert node.process.poll() is None, node.log
+                hurry(node, card, math.inf)
                 if card.frames_sent - renewed >= CYCLE_S * RATE_HZ:
                     card.play(home.cycle())
                     renewed = card.frames_sent
-                time.sleep(0.05)
+                time.sleep(0.1)
             cpu_ms_per_s.append(1000 * (usage.cpu_s(pid) - cpu_s) * RATE_HZ / (card.frames_sent - frames))
             cpu_s, frames = usage.cpu_s(pid), card.frames_sent
             memory_mb.append(usage.memory_mb(pid))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import tomlkit
 
+from helpers import usage
 from helpers.card import FakeCard
 from helpers.compiling import shared_library
 from helpers.mosquitto import Mosquitto
@@ -28,6 +29,17 @@ def card_and_settings(folder, mosquitto, audio, speed, settings=None):
         defaults = {"audio": {"device": "array"}, "mqtt": {"port": mosquitto.port}, "web": {"port": 0}}
         (folder / "node.toml").write_text(with_defaults(settings or SETTINGS.read_text(), defaults))
         yield card, folder / "node.toml"
+
+
+def hurry(node, card, speed):
+    """Call it often. The audio slows to real time during a review of the survey, which would else span hours of it.
+
+    Returns whether one is under way.
+    """
+    assert node.process.poll() is None, node.log
+    is_reviewing = bool(usage.children(node.process.pid))
+    card.speed = 1 if is_reviewing else speed
+    return is_reviewing
 
 
 @contextmanager
