@@ -21,13 +21,13 @@ RESPONSE_SAMPLES = 6750  # 0.42 s: the longest that leaves a whole span from one
 AUDIBLE = 0.01  # a talker counts when the window holds this share of their usual power
 TALKERS = 3
 WALKED_RESPONSES = 5  # over a span
-FAN_SHARE = 0.1  # of the rooms have one or two beside the array
+FAN_SHARE = 0.17  # of the rooms have one or two beside the array
 NARROW_SHARE = 0.05
 CASTS = {  # what plays from the places in a room, and how often
-    ("speech",): 0.39,
-    ("speech", "speech"): 0.12,
-    ("speech", "speech", "speech"): 0.04,
-    ("speech", "noise"): 0.19,
+    ("speech",): 0.34,
+    ("speech", "speech"): 0.15,
+    ("speech", "speech", "speech"): 0.05,
+    ("speech", "noise"): 0.2,
     ("speech", "speech", "noise"): 0.02,
     ("noise",): 0.2,
     ("noise", "noise"): 0.03,

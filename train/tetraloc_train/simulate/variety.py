@@ -12,7 +12,7 @@ from tetraloc_train.simulate.scenes import NoPlaceError, Source, TrueScene
 
 EMPTY_BOX_SHARE, ROUND_CORNER_SHARE = 0.22, 0.2
 SHAPES = ("box",) * 15 + ("open", "L", "sloped") * 2
-HALL_SHARE, HOUSED_SHARE = 0.13, 0.12  # of the other rooms
+HALL_SHARE, HOUSED_SHARE = 0.22, 0.12  # of the other rooms
 WALKER_SHARE = 0.12  # of the talkers who have space
 BESIDE_M = (0.12, 0.5)
 
@@ -90,10 +90,10 @@ def beside_array(rng: Generator, scene: TrueScene) -> Source:
 def _speaker(rng: Generator, scene: TrueScene, is_hall: bool) -> Source:
     """Mostly adults; also children, people lying down and loudspeakers."""
     heights_m = (1.0, 1.8) if rng.random() < 0.85 else (0.12, 2.2)
-    reach_m = (2.5, 8.5) if is_hall and rng.random() < 0.6 else (0.3, 9.0 if rng.random() < 0.8 else 2.5)
+    reach_m = (2.5, 8.5) if is_hall and rng.random() < 0.7 else (0.3, 9.0 if rng.random() < 0.8 else 2.5)
     position_m = scene.place(rng, heights_m, reach_m, margin_m=0.2)
     towards = scene.centre_m - position_m
-    facing = towards / np.linalg.norm(towards) if rng.random() < 0.15 + 0.25 * is_hall else homes.any_facing(rng)
+    facing = towards / np.linalg.norm(towards) if rng.random() < 0.15 + 0.35 * is_hall else homes.any_facing(rng)
     has_space = np.linalg.norm(towards) > 0.8 and scene.room.holds(position_m, 0.5)
     speed_m_s = rng.uniform(0.3, 1.2) if has_space and rng.random() < WALKER_SHARE else 0.0
-    return Source(position_m, facing * rng.uniform(0.3, 1.25), speed_m_s)
+    return Source(position_m, facing * rng.triangular(0.3, 1, 1.3), speed_m_s)
