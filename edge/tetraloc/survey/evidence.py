@@ -31,7 +31,9 @@ class Window:
     @classmethod
     def of(cls, t: float, traces: Floats, peak: Peak, geometry: Geometry, rotation: Floats) -> "Window":
         """`rotation` takes the array's own axes to those of `geometry`."""
-        steps = np.rint(traces[:, (FIRST_KEPT - EARLIEST) * UPSAMPLING :] * STEPS_IN_SIGMA).clip(-127, 127).astype(np.int8)
+        steps = (
+            np.rint(traces[:, (FIRST_KEPT - EARLIEST) * UPSAMPLING :] * STEPS_IN_SIGMA).clip(-127, 127).astype(np.int8)
+        )
         return cls(t, steps, peak.direction @ rotation, peak.spread_rad, posterior.distance_prior(peak, geometry))
 
 

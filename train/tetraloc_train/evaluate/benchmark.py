@@ -10,7 +10,7 @@ from rich.progress import track
 
 from tetraloc.locate.model import Model
 from tetraloc_train.evaluate import calibration, evenings, figures, gatherings, markdown, real, tracking
-from tetraloc_train.evaluate.conditions import AWKWARD_ROWS, HOME_ROW, PAPER_ROWS, Condition, Trial
+from tetraloc_train.evaluate.conditions import AWKWARD_ROWS, HOME_ROW, LINE_ROWS, PAPER_ROWS, Condition, Trial
 from tetraloc_train.evaluate.rows import Contest, Row
 from tetraloc_train.simulate.corpus import Corpus
 from tetraloc_train.splits import BENCHMARK_SPLIT
@@ -69,6 +69,8 @@ class Benchmark:
             paper=markdown.positions(paper),
             lived_in=markdown.positions(lived_in),
             directions=markdown.directions(paper + lived_in),
+            line_azimuths_deg=[markdown.mean_azimuth_error_deg(row) for row in lived_in[-len(LINE_ROWS) :]],
+            unanswered=1 - paper[10].ours.answered.mean(),
             recorded=self.recorded_table(),
             radii=markdown.radii(lived_in),
             parts=markdown.parts(paper + lived_in),

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from tetraloc.acoustics import Floats
-from tetraloc.geometry import Array, Geometry, angle_deg
+from tetraloc.geometry import Array, Geometry, angle_deg, unit
 from tetraloc.geometry.presets import PRESETS, TETRAHEDRON_M
 from tetraloc_train.simulate import homes, paper
 from tetraloc_train.simulate.conversations import SNR_DB
@@ -67,6 +67,11 @@ def _home_trial(style: HomeStyle, microphones_m: Floats, talker: Talker, rng: Ge
         return Trial(window, scene.told, source.position_m, offset_m, mount, float(angle_deg(source.facing, -offset_m)))
 
 
+def _facing_from_afar(rng: Generator, scene: TrueScene) -> Source:
+    position_m = scene.place(rng, homes.MOUTHS_M, (3, 8), margin_m=0.3)
+    return Source(position_m, unit(scene.centre_m - position_m))
+
+
 def _some_of(condition: Condition, microphones: list[int], rng: Generator, corpus: Corpus) -> Trial:
     trial = condition.draw(rng, corpus)
     told = replace(trial.told, array=Array(trial.told.microphones_m[microphones]))
@@ -114,6 +119,8 @@ CORNER_ROWS = [
     replace(_home("Homes, L-shaped, given the corners", WITH_CORNERS), target_m=0.25),
     _home("Homes, L-shaped, given the corners, out of sight", WITH_CORNERS, talker=homes.talker_round_corner),
 ]
+_DRY = replace(HOMES, smallest_m=(7, 5, 2.6), largest_m=(12, 9, 4), rt60_s=(0.2, 0.4), mounts=("stand",))
+DRY_ROW = _home("Large, dry rooms, far talkers", _DRY, TETRAHEDRON_M * 1.8, _facing_from_afar)
 AWKWARD_ROWS = [
     _home("Homes, 10 cm tape error", replace(HOMES, tape_error_m=0.1)),
     _home("Homes, L-shaped", replace(HOMES, shapes=("L",))),
@@ -125,5 +132,6 @@ AWKWARD_ROWS = [
     Condition("Homes, four of that ring", partial(_some_of, RING_ROW, [0, 2, 3, 5]), seeded_as=RING_ROW.name),
     _home("Homes, a ring of eight, 10 cm wide", HOMES, PRESETS["matrix-creator"].microphones_m),
     _home("Homes, a tetrahedron of 29 cm", HOMES, TETRAHEDRON_M * 2.9),
+    DRY_ROW,
     *(replace(row, target_m=0.7) for row in LINE_ROWS),
 ]

@@ -223,7 +223,8 @@ class Evenings:
                 (tracker := self.tracker(told, learns=True)).feed(before.audio)
                 errors.add_updates(updates := follow(tracker, after), after, told.centre_m.__add__)
                 alarms[errors] += bool(_learned(tracker).moves or _learned(tracker).rivals)
-            from_array.add_updates(updates, after, tracker.localizer.geometry.reported_centre_m.__add__)
+                if told.room:
+                    from_array.add_updates(updates, after, tracker.localizer.geometry.reported_centre_m.__add__)
             typed.add(self.tracker(real.R3VIVAL, learns=False), after, real.R3VIVAL.centre_m.__add__)
             bare.add(self.tracker(nothing, learns=False), after)
         ways = {

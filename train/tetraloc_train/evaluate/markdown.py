@@ -6,7 +6,10 @@ import numpy as np
 
 from tetraloc.acoustics import Floats
 from tetraloc_train.evaluate.rows import Row
-from tetraloc_train.evaluate.scores import Scores, interval
+from tetraloc_train.evaluate.scores import interval
+
+FAR_M = 4
+FEWEST = 15  # windows, for a share to be given
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -65,15 +68,25 @@ def parts(rows: Sequence[Row]) -> str:
 
 
 def radii(rows: Sequence[Row]) -> str:
-    def cells(name: str, scores: Scores) -> list[str]:
-        thirds = np.array_split(scores.radius_m.argsort(), 3)
-        shares = (scores.held, scores[thirds[0]].held, scores[thirds[2]].held)
-        return [name, f"{np.median(scores.radius_m):.2f}", *(f"{share:.0%}" for share in shares)]
+    def cells(row: Row) -> list[str]:
+        smallest, _, largest = np.array_split(row.ours.radius_m.argsort(), 3)
+        is_far = np.array([np.linalg.norm(trial.direction) > FAR_M for trial in row.contest.trials])
+        parts = row.ours, row.ours[smallest], row.ours[largest], row.ours[is_far], row.free, row.free[is_far]
+        shares = (f"{part.held:.0%}" if len(part.error_m) >= min(FEWEST, len(smallest)) else "" for part in parts)
+        return [row.name, f"{np.median(row.ours.radius_m):.2f}", *shares]
 
-    return table(
-        ["condition", "median radius, m", "truth within it", "smallest third of radii", "largest third"],
-        [*(cells(row.name, row.ours) for row in rows), cells(f"{rows[0].name}, no room given", rows[0].free)],
-    )
+    held = ["truth within it", "smallest third of radii", "largest third", f"over {FAR_M} m away"]
+    return table(["condition", "median radius, m", *held, "no room given", "both of those"], map(cells, rows))
+
+
+def azimuth_errors_deg(found: Floats, truths: Floats) -> Floats:
+    return np.abs(np.angle((found[:, 0] + 1j * found[:, 1]) * (truths[:, 0] - 1j * truths[:, 1]), deg=True))
+
+
+def mean_azimuth_error_deg(row: Row) -> float:
+    centres_m = np.array([trial.told.centre_m for trial in row.contest.trials])
+    truths = np.array([trial.direction for trial in row.contest.trials])
+    return float(azimuth_errors_deg(row.ours.point_m - centres_m, truths).mean())
 
 
 def mounts(homes: Row) -> str:
@@ -107,8 +120,7 @@ def recorded(row: Row) -> str:
     spoken, truths = row.ours.answered, np.array([trial.direction for trial in row.contest.trials])
 
     def cells(name: str, found: Floats, errors_deg: Floats) -> list[object]:
-        turn = (found[:, 0] + 1j * found[:, 1]) * (truths[:, 0] - 1j * truths[:, 1])
-        azimuth_deg = np.abs(np.angle(turn, deg=True))[spoken]
+        azimuth_deg = azimuth_errors_deg(found, truths)[spoken]
         return [
             name,
             f"{spoken.sum()} of {len(spoken)}",
