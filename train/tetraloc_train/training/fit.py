@@ -1,7 +1,8 @@
 """Train the default model: first the direction network, then the echo network behind it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -23,11 +24,12 @@ from tetraloc_train.training.averaged import Batch, Schedule, train
 from tetraloc_train.training.direction_loss import batch_of, direction_losses
 from tetraloc_train.training.echo_loss import batch_of_cases, cases, echo_losses
 from tetraloc_train.training.material import Material
+from tetraloc_train.training.supply import Supply
 
 BATCH = 24
 WINDOWS_PER_ROOM = 12
 ECHO_WINDOWS_PER_ROOM = 4  # the echo network learns from rooms more than from voices
-SHOWINGS = 2  # of each case, which is dear to make. With seven, the echo network learns them by heart
+ECHO_SHOWINGS = 4  # of each batch, which takes twenty times as long to make as to learn from
 VALIDATION_BATCHES = 20
 
 
@@ -63,33 +65,34 @@ def _rows_alike(rng: Generator, made: list[Example]) -> np.ndarray:
 
 
 def fit_direction(run: Run, schedule: Schedule) -> None:
-    def batches(rng: Generator, material: Material, count: int, per_room: int) -> Iterator[Batch]:
+    def batches(rng: Generator, material: Material, count: int, per_room: int) -> list[Batch]:
         made = list(islice(material.examples(rng, per_room), count * BATCH))
-        return (batch_of([made[i] for i in row]) for row in _rows_alike(rng, made)[:count])
+        return [batch_of([made[i] for i in row]) for row in _rows_alike(rng, made)[:count]]
 
-    train(
-        run.network("direction", DirectionNetwork),
-        direction_losses,
-        lambda step, count: batches(run.rng(step), run.training, count, WINDOWS_PER_ROOM),
-        lambda: list(batches(_validation_rng(), run.validation, min(VALIDATION_BATCHES, schedule.steps), 2)),
-        schedule,
-        run.folder,
-    )
+    def fresh(seed: int, count: int) -> list[Batch]:
+        return batches(run.rng(seed), run.training, count, WINDOWS_PER_ROOM)
+
+    def validation() -> list[Batch]:
+        return batches(_validation_rng(), run.validation, min(VALIDATION_BATCHES, schedule.steps), 2)
+
+    network = run.network("direction", DirectionNetwork)
+    with ThreadPoolExecutor(1) as maker:
+        train(network, direction_losses, Supply(fresh, schedule, maker), validation, schedule, run.folder)
 
 
 def fit_echo(run: Run, schedule: Schedule) -> None:
     model = opened(Export(direction_graph(run.folder)).float_file())
     network = run.network("echo", EchoNetwork)
 
-    def batches(step: int, count: int) -> Iterator[Batch]:
-        rng = run.rng(2**31 + step)
+    def fresh(seed: int, count: int) -> list[Batch]:
+        rng = run.rng(2**31 + seed)
         made = cases(run.training.examples(rng, ECHO_WINDOWS_PER_ROOM, True), model, network.shape.features)
-        fresh = list(islice(made, count * BATCH // SHOWINGS))
-        rows = np.reshape([rng.permutation(len(fresh)) for _ in range(SHOWINGS)], (count, BATCH))
-        return (batch_of_cases([fresh[i] for i in row]) for row in rows)
+        lot = list(islice(made, count * BATCH))
+        return [batch_of_cases([lot[i] for i in row]) for row in rng.permutation(len(lot)).reshape(count, BATCH)]
 
     def validation() -> list[Batch]:
         made = cases(run.validation.examples(_validation_rng(), 2, True), model, network.shape.features)
         return [batch_of_cases(list(islice(made, BATCH))) for _ in range(min(2 * VALIDATION_BATCHES, schedule.steps))]
 
-    train(network, echo_losses, batches, validation, schedule, run.folder)
+    with ThreadPoolExecutor(1) as maker:
+        train(network, echo_losses, Supply(fresh, schedule, maker, ECHO_SHOWINGS), validation, schedule, run.folder)
