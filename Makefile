@@ -1,6 +1,7 @@
 # Each target does its own set-up in .venv, and installs the Debian packages that it lacks.
 
-PYTHON ?= python3
+# The newest Python that LiteRT and TensorFlow are built for, or else the system's, as on a Raspberry Pi.
+PYTHON ?= $(shell command -v python$(file < .python-version) || echo python3)
 BIN := .venv/bin
 NEED := hardware/need-packages.sh
 READY := .venv/demo.done

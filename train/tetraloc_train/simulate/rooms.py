@@ -74,7 +74,7 @@ def images(room: TrueRoom, source_m: Floats, centre_m: Floats) -> Images:
     nearest_first = np.argsort(source.orders, kind="stable")
     image_m, bounces = source.images.T[nearest_first] - centre_m, source.orders[nearest_first]
     if is_hidden := not (bounces == 0).any():
-        image_m, bounces = np.concatenate([_round_the_corner(room, source_m, centre_m), image_m]), np.append(0, bounces)
+        image_m, bounces = np.concatenate([_round_the_corner(room, source_m, centre_m), image_m]), np.r_[0, bounces]
     if room.is_box:
         steps = source.orders_xyz.T[nearest_first]
         hits = np.stack([np.abs(steps) - (steps > 0), np.abs(steps) - (steps < 0)], -1) + 1
