@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers.swap import swappable
 
 from tetraloc.acoustics import HOP_S
 from tetraloc.audio.packet_loss import PacketLoss
@@ -80,13 +81,6 @@ def test_only_a_weak_supply_fails_the_board():
         "Pi, 62 C, throttling unknown",
         "Pi, 62 C, no throttling",
     ]
-
-
-def swappable(smaps):
-    """The writable mappings that the kernel has not locked."""
-    flags = [line.split() for line in re.findall(r"(?m)^VmFlags: (.*)", smaps)]
-    assert flags
-    return [each for each in flags if "wr" in each and "lo" not in each]
 
 
 def may_lock():

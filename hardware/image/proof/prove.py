@@ -18,6 +18,7 @@ from card import CARD_BYTES, Card, output
 from emulator import MQTT, PAGE, Machine
 from helpers.mosquitto import Inbox
 from helpers.speech import speech_from
+from helpers.swap import swappable
 from helpers.talk import MOUTHS_M, TYPED, standing, talk
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -157,8 +158,7 @@ def first_start(pi: Machine) -> None:
     assert [ask_page(pi, password)[0] for password in ("guess", PAGE_PASSWORD)] == [401, 200]
     passed("runs unprivileged, keeps its secrets to itself, and opens its page to the password alone")
 
-    mappings = pi.run("sudo grep ^VmFlags /proc/$(systemctl show --value -p MainPID tetraloc)/smaps").splitlines()
-    assert all("lo" in flags for flags in map(str.split, mappings) if "wr" in flags)
+    assert not swappable(pi.run("sudo cat /proc/$(systemctl show --value -p MainPID tetraloc)/smaps"))
     passed("its memory is locked out of swap")
 
     pi.plug_in_card()
