@@ -1,7 +1,6 @@
 """From evidence about distance to one point and a radius."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,6 @@ LEAST_SPEECH = 0.05  # bounds how far doubt widens the radius
 AT_ARRAY_ABOVE, AT_ARRAY_M = 0.25, 0.05  # over that probability, the radius takes in the array itself
 # Chosen on simulated homes, so that the radius holds nine talkers in ten under a ceiling.
 HANGING_SHARE, HANGING_STRETCHES, FARTHEST_HANGING_M = 0.35, (1.6, 2.3), 9.0
-FAR_TILT = 0.8  # the power of the distance by which a belief is weighed when no room bounds it
 _STARTS = np.linspace(0.1, 0.9, 9)
 _SHARES = np.array([0.3, 0.25, 0.2, 0.1, 0.06, 0.04, 0.03, 0.02])
 # The radii of rings that hold those shares of a Student's t in two dimensions.
@@ -73,13 +71,6 @@ def without_echoes(peak: Peak, geometry: Geometry) -> Belief:
     outside_m = np.linalg.norm(ray_m - geometry.fold(ray_m), axis=1) / 2
     logits = distance_prior(peak, geometry) - 3 * outside_m / (spread_m + 0.03)
     return Belief(softmax(logits), ray_m, spread_m, peak.speech)
-
-
-def without_room(peak: Peak, geometry: Geometry) -> Belief:
-    """A far talker in a dry room sounds like a near one. Most training rooms are small, but this one need not be."""
-    belief = without_echoes(peak, geometry)
-    weights = belief.probability * DISTANCES_M**FAR_TILT
-    return replace(belief, probability=weights / weights.sum())
 
 
 def point_and_radius(belief: Belief, geometry: Geometry) -> tuple[Floats, float]:

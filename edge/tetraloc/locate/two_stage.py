@@ -47,7 +47,7 @@ class TwoStage:
     def range(self, span: Floats, peak: Peak) -> Belief:
         """Where a peak of `span` lies, by the room's echoes if the room is known."""
         if self._geometry.room is None:
-            belief = posterior.without_room(peak, self._geometry)
+            belief = posterior.without_echoes(peak, self._geometry)
         elif (belief := by_echoes(self._model, span, peak, self._geometry)).misfit_m < CONFIRMED_M:
             return belief
         return replace(belief, at_array=float(is_dry(span)))
