@@ -43,7 +43,9 @@ def odas_table(checkout: Path, corpus: Corpus, folder: Path, homes: int = HOMES)
     odas, rows = Odas(checkout, folder), []
     for name in CASES:
         cases = (case_of(name, home, corpus) for home in range(homes))
-        ours, theirs = (Result(*each) for each in np.mean([_measure(case, odas, folder) for case in cases], 0))
+        # A home in which nobody was found has no bearing, and must not hide the other's.
+        measured = np.ma.masked_invalid([_measure(case, odas, folder) for case in cases])
+        ours, theirs = (Result(*each) for each in measured.mean(0).filled(np.nan))
         if ours.tracked < LEAST_TRACKED:
             raise SystemExit(f"With {name}, people were tracked only {ours.tracked:.0%} of the time.")
         rows.append([name, *_cells(ours, theirs)])
