@@ -23,8 +23,8 @@ class Quantized:
     @classmethod
     def of(cls, content: bytes, floating: Scores, integer: Scores) -> "Quantized":
         errors = {
-            "mean error, m": (floating.error_m.mean(), integer.error_m.mean()),
-            "mean direction error, degrees": (floating.error_deg.mean(), integer.error_deg.mean()),
+            "mean error, m": (float(floating.error_m.mean()), float(integer.error_m.mean())),
+            "mean direction error, degrees": (float(floating.error_deg.mean()), float(integer.error_deg.mean())),
         }
         return cls(content, errors)
 

@@ -56,7 +56,9 @@ def _histograms(result: Result) -> list[Table]:
             times_ms = np.maximum(1000 * np.array(seconds), 1e-3)
             counts, edges_ms = np.histogram(times_ms, np.geomspace(times_ms.min(), times_ms.max() * 1.001, BINS + 1))
             table = Table(box=None, show_header=False, title=ROW_NAMES.get(name, name), title_justify="left")
-            for count, low_ms, high_ms in zip(counts, edges_ms, edges_ms[1:], strict=False):
-                table.add_row(f"{low_ms:7.2f} to {high_ms:7.2f} ms", Bar(counts.max(), 0, count, width=40), str(count))
+            for count, low_ms, high_ms in zip(counts.tolist(), edges_ms, edges_ms[1:], strict=False):
+                table.add_row(
+                    f"{low_ms:7.2f} to {high_ms:7.2f} ms", Bar(int(counts.max()), 0, count, width=40), str(count)
+                )
             tables.append(table)
     return tables

@@ -180,7 +180,10 @@ class Fuser:
         )
 
     def _is_ignored(self, sighting: Sighting) -> bool:
-        return self._ignored is not None and self._ignored.hold(sighting.cloud()).any(1).mean() > IGNORED_PROBABILITY
+        return (
+            self._ignored is not None
+            and float(self._ignored.hold(sighting.cloud()).any(1).mean()) > IGNORED_PROBABILITY
+        )
 
 
 def _lag_s(bearings: Sequence[Bearing]) -> float:

@@ -67,7 +67,7 @@ class Array:
         offsets_m, normal = self.offsets_m, self.axes[-1:] * self.is_flat
         triples = (offsets_m[[*triple]] for triple in combinations(range(self.count), 3))
         spanning_m = max(triples, key=lambda points_m: np.linalg.svd(points_m)[1][2 - self.is_flat])
-        found = {}
+        found: dict[tuple[int, ...], Floats] = {}
         for triple in permutations(range(self.count), 3):
             left, _, right = np.linalg.svd(offsets_m[[*triple]].T @ spanning_m + normal.T @ normal)
             apart_m = np.linalg.norm((offsets_m @ (left @ right).T)[:, None] - offsets_m, axis=-1)

@@ -93,7 +93,7 @@ class FloorPlan(Room):
     @cached_property
     def unseen_share(self) -> float:
         points_m = self.low_m[:2] + self.size_m[:2] * _ALL_OVER
-        return 1 - float(self.outline.sees(points_m).sum() / max(np.sum(self.outline.nearest(points_m)[1] > 0), 1))
+        return 1 - float(self.outline.sees(points_m).sum() / max(int(np.sum(self.outline.nearest(points_m)[1] > 0)), 1))
 
     def seen_from(self, origin_m: Floats) -> "FloorPlan":
         return replace(super().seen_from(origin_m), outline=Outline(self.outline.corners_m - origin_m[:2]))

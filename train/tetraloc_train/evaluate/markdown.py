@@ -36,7 +36,7 @@ def positions(rows: Sequence[Row]) -> str:
                 mean_with_interval(row.ours.error_m, row.clusters),
                 *(f"{value:.3f}" for value in np.quantile(row.ours.error_m, [0.5, 0.9])),
                 row.paper_m or "",
-                _verdict(row.ours.error_m.mean(), row.target_m),
+                _verdict(float(row.ours.error_m.mean()), row.target_m),
                 f"{row.ours.unranged_m.mean():.2f}",
             ]
             for row in rows
@@ -53,7 +53,7 @@ def directions(rows: Sequence[Row]) -> str:
             f"{np.median(row.ours.error_deg):.1f}",
             f"{row.free.error_deg.mean():.1f}",
             *(f"{value:.1f}" for value in peers_deg),
-            _verdict(row.ours.error_deg.mean(), max(min(peers_deg) / 3, row.finest_deg), 1),
+            _verdict(float(row.ours.error_deg.mean()), max(float(np.min(peers_deg)) / 3, row.finest_deg), 1),
         ]
 
     header = ["condition", "mean error, degrees", "median", "without a room", *rows[0].contest.peers, "target"]

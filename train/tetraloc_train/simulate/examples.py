@@ -106,7 +106,7 @@ def _example(
             mixed += gain * _heard(dry, way)
         else:
             wet = convolve(sounds.household_noise(rng, corpus, DRY_SAMPLES), way[0][:-1])[-SPAN_SAMPLES:]
-            mixed[:, :-1] += wet * (gain / max(wet.std(), 0.1))
+            mixed[:, :-1] += wet * (gain / np.maximum(wet.std(), 0.1))
     for response in fans:
         wet = convolve(sounds.fan(rng, DRY_SAMPLES), response[:-1])[-SPAN_SAMPLES:]
         mixed[:, :-1] += wet * (10 ** (rng.normal(-5, 6) / 20) / wet.std())
@@ -152,11 +152,11 @@ def _speech(rng: Generator, corpus: Corpus, from_onset: bool) -> Floats:
 
 def _ambience(rng: Generator, corpus: Corpus, response: Floats, pink: bool) -> Floats:
     """Noise from nowhere in particular, with a mean square of about 1: the microphones' own, or the room's."""
-    slope = 1.0 if pink else rng.choice([0.0, 1.0, 1.0, 1.5])
+    slope = 1.0 if pink else float(rng.choice([0.0, 1.0, 1.0, 1.5]))
     own = sounds.steady_noise(rng, SPAN_SAMPLES, len(response) - 1, slope)
     if pink or rng.random() < 0.65:
         return own
-    steady = sounds.steady_noise(rng, DRY_SAMPLES, 1, rng.choice([1.0, 2.0]))[:, 0]
+    steady = sounds.steady_noise(rng, DRY_SAMPLES, 1, float(rng.choice([1.0, 2.0])))[:, 0]
     dry = steady if rng.random() < 0.7 else sounds.household_noise(rng, corpus, DRY_SAMPLES)
     diffuse = convolve(dry, response[:-1, EARLY_SAMPLES:])[-SPAN_SAMPLES:]
     return diffuse / (diffuse.std() + 1e-9) + own * rng.uniform(0.03, 0.4)

@@ -62,4 +62,4 @@ def _usual_on(peak: Peak, geometry: Geometry) -> float:
     ray_m = DISTANCES_M[:, None] * peak.direction
     in_room = np.linalg.norm(geometry.fold(ray_m) - ray_m, axis=1) < 0.1
     usual = np.exp(at_usual_height(ray_m[:, 2] + geometry.centre_m[2]))
-    return np.log((posterior.softmax(posterior.prior_logits(peak)) * usual) @ in_room + 1e-4)
+    return float(np.log((posterior.softmax(posterior.prior_logits(peak)) * usual) @ in_room + 1e-4))

@@ -61,7 +61,7 @@ def suggested_places(geometry: Geometry) -> list[Point]:
     if isinstance(plan := geometry.surroundings, FloorPlan):
         level_m = spots_m - geometry.centre_m[:2]
         clear_m = plan.outline.nearest(level_m)[1] * plan.outline.sees(level_m)
-        spots_m = spots_m[clear_m >= min(WALL_CLEARANCE_M - 0.01, clear_m.max())]
+        spots_m = spots_m[clear_m >= min(WALL_CLEARANCE_M - 0.01, float(clear_m.max()))]
     if geometry.array.is_line:
         spots_m = spots_m[np.argsort(-(ahead := unit(spots_m - geometry.centre_m[:2]) @ geometry.front[:2]))]
         spots_m = spots_m[: max(np.sum(ahead > BEFORE_LINE), 1)]
