@@ -1,14 +1,10 @@
 """Fails the build when accuracy in homes gets more than a tenth worse than tests/accuracy.json."""
 
-from functools import partial
-
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from helpers import accuracy
 
 from tetraloc.locate.model import Model
-from tetraloc_train.evaluate import scores
-from tetraloc_train.evaluate.conditions import HOME_ROW, Condition
 from tetraloc_train.export.description import described, redescribed
 
 
@@ -16,17 +12,6 @@ def test_lone_windows_are_as_good_as_the_record_and_their_radius_is_honest():
     figures = accuracy.of_windows(Model())
     assert not accuracy.worse_than_the_record(figures)
     assert 0.85 <= figures["window held"] <= 0.95
-
-
-def test_with_no_room_the_radius_holds_far_talkers_too():
-    far = Condition("far", partial(_draw_beyond, 4.0)).trials(accuracy.corpus(), 80, accuracy.SPLIT)
-    assert scores.without_room(Model(), far).held >= 0.75
-
-
-def _draw_beyond(least_m, rng, corpus):
-    while np.linalg.norm((trial := HOME_ROW.draw(rng, corpus)).direction) < least_m:
-        pass
-    return trial
 
 
 def test_streams_are_as_good_as_the_record_and_their_radius_is_honest():

@@ -20,8 +20,6 @@ from tetraloc.locate.two_stage import TwoStage
 if TYPE_CHECKING:
     from tetraloc.settings import Settings
 
-# In one window, a far talker sounds like a near one. On tuning homes, this holds 19 talkers in 20, and most far ones.
-NO_ROOM_WIDENING = 1.5
 SPEECH_ABOVE = 0.7
 
 
@@ -67,10 +65,9 @@ class Localizer:
         return self.position(self._believe(window))
 
     def position(self, belief: Belief) -> Position:
-        point_m, radius_m = posterior.estimate(belief, self.geometry, self.radius_law)
-        if self.geometry.room is None and self.model.is_default_kind:
-            radius_m *= NO_ROOM_WIDENING
-        return Position.of(point_m, radius_m, self.geometry, speech=belief.speech)
+        return Position.of(
+            *posterior.estimate(belief, self.geometry, self.radius_law), self.geometry, speech=belief.speech
+        )
 
     def _believe(self, window: ArrayLike) -> Belief:
         if (shape := np.shape(window)) != (WINDOW_SAMPLES, count := self.geometry.array.count):
