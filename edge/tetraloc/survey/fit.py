@@ -14,6 +14,7 @@ from tetraloc.survey.tables import EchoTables
 CONVINCING = 10.0  # in nats, for five surfaces. In simulated homes, no wrong scale or heading had that
 TAPE_SLIP_M = 0.3  # a wall that is further from where it was typed is another surface, and not the axes' corner
 UNDER_A_TABLE_M = 0.7  # few arrays stand lower
+SEARCHED_PHRASES = 40  # a search tries hundreds of rooms. All the phrases then refine and judge the one that it finds
 LEAST_WALLS = 2  # that must be sure before their heading counts
 
 Doubts = tuple[float | None, ...]  # of each of SURFACES. None if the echoes are not sure of it
@@ -64,8 +65,9 @@ def fitted(tables: EchoTables, start: Box | None, is_near: bool = False) -> Fit:
     first = Fit.of(tables, refine(tables, start) if start else search(tables))
     if first.is_convincing or is_near:
         return first
-    free = replace(first.box, anchor=None)
-    found = rebuilt(tables, best(tables, [free, search(tables)])[0] if start else free)
+    free, some = replace(first.box, anchor=None), tables.at_most(SEARCHED_PHRASES)
+    found = rebuilt(some, best(tables, [free, search(some)])[0] if start else free)
+    found = found if some is tables else refine(tables, found)
     found = found.nearest_to(start) if start and start.anchor else found
     (box,) = best(tables, [first.box, found])
     return first if box is first.box else Fit.of(tables, box)

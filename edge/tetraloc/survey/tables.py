@@ -51,11 +51,20 @@ class EchoTables:
         self.weights = (np.bincount(self.places)[self.places] ** -0.5).astype(np.float32)
 
     def since(self, phrase: int) -> "EchoTables":
-        later = copy(self)
-        later.mouths_m, later._tables = self.mouths_m[phrase:], self._tables[phrase:]
-        later._directions = self._directions[phrase:]
-        later._weigh()
-        return later
+        return self._only(slice(phrase, None))
+
+    def at_most(self, count: int) -> "EchoTables":
+        """With no more phrases than that, taken evenly from the first to the last."""
+        if len(self.weights) <= count:
+            return self
+        return self._only(np.linspace(0, len(self.weights) - 1, count).round().astype(np.intp))
+
+    def _only(self, phrases: slice | NDArray[np.intp]) -> "EchoTables":
+        some = copy(self)
+        some.mouths_m, some._tables = self.mouths_m[phrases], self._tables[phrases]
+        some._directions = self._directions[phrases]
+        some._weigh()
+        return some
 
     def narrowed(self, distances_m: Floats, shares: Floats) -> "EchoTables":
         """With every candidate near one of those (phrases, n) distances, as often as its share."""
