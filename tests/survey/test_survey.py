@@ -13,6 +13,7 @@ from tetraloc.geometry.installation import Pose
 from tetraloc.geometry.presets import PRESETS, TETRAHEDRON_M
 from tetraloc.locate.localizer import Localizer
 from tetraloc.settings import Zone
+from tetraloc.survey import fit, search
 from tetraloc.survey.box import Box
 from tetraloc.survey.evidence import places_of
 from tetraloc.survey.fit import Fit
@@ -209,3 +210,18 @@ def test_a_flat_array_is_face_down_under_a_ceiling_and_nowhere_else(roll_deg, ce
     box = Review(Geometry(Array(FLAT_M)), None, (), True)._facing_the_talkers(Fit.unheard(found)).box
     assert box.rotation[2, 2] == pytest.approx(up)
     np.testing.assert_allclose(*((each.distances_m @ each.normals)[:2] for each in (box, found)), atol=1e-9)
+
+
+def test_a_search_with_some_of_the_phrases_finds_the_room(monkeypatch):
+    searched = []
+
+    def rebuilt(tables, box):
+        searched.append(len(tables.weights))
+        return search.rebuilt(tables, box)
+
+    monkeypatch.setattr(fit, "SEARCHED_PHRASES", 6)
+    monkeypatch.setattr(fit, "rebuilt", rebuilt)
+    true = standing((-50, 0, 180), np.array((1.7, 1.3, 2.42)))  # face down, which only a rebuilding finds
+    box = learning(Geometry(Array(TETRAHEDRON_M)), talk_to(true)).surveyor.learned.box
+    assert set(searched) == {6}
+    assert [*sorted(box.size_m[:2])[::-1], box.size_m[2]] == pytest.approx(SIZE_M, abs=0.08)
