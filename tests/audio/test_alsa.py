@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -88,3 +90,24 @@ def test_audio_that_waited_in_the_card_is_known_to_be_late_and_then_overruns(car
 
 def test_devices_are_listed(card):
     assert "array" in list_cards()
+
+
+LISTS_WHILE_OPENING = """
+import contextlib, threading
+from tetraloc.audio.alsa import alsa, list_cards
+
+def open_absent():
+    for _ in range(1500):
+        with contextlib.suppress(alsa().ALSAAudioError):
+            alsa().PCM(alsa().PCM_CAPTURE, device="hw:CARD=Absent")
+
+(opening := threading.Thread(target=open_absent)).start()
+while opening.is_alive():
+    list_cards()
+"""
+
+
+def test_listing_the_cards_while_an_absent_one_is_tried_neither_hangs_nor_prints():
+    # In a process of its own, because a deadlock on the GIL would stop the tests too.
+    done = subprocess.run([sys.executable, "-c", LISTS_WHILE_OPENING], capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, b"")

@@ -20,7 +20,8 @@ BUFFER_S = 1.0  # the card's own ring; it adds no delay, and rides out a busy ma
 RESAMPLED_PERIOD_S = 0.032  # a resampler's output does not line up with hops, so read in quarters of one
 LISTS_DEVICES = '"tetraloc doctor" lists the devices.'
 
-_IGNORE = ctypes.CFUNCTYPE(None)(lambda: None)
+# Any C function that does nothing. libasound may call it under a lock, for which a thread that has the GIL is waiting.
+_IGNORE = ctypes.CDLL(None).getpid
 
 
 class Overrun(Exception):
