@@ -11,6 +11,7 @@ from tetraloc.locate.ranging.echoes import echo_odds
 from tetraloc.locate.ranging.names import OF_EACH_SEARCH, SEARCHES
 
 REACH = 32  # half samples to either side of a predicted delay: room for a tape error, and a wrong bearing
+AT_ONCE = 43  # distances. All at once take 5 MB, and the heap grows round such blocks as it ages
 
 # Chosen by the error of the search alone, in simulated homes.
 _BOUNCES = BOUNCES.astype(np.float32)
@@ -51,34 +52,46 @@ def search(heard: Floats, shift: Floats, nearness: Floats, at_mouth: Floats, vis
     `nearness`: (n, images), each echo's spreading against the direct sound's. `visible`: (images,), or (n, images).
     """
     heard *= np.float32(np.sqrt(np.count_nonzero(heard[..., REACH]) * heard.shape[-1] / (np.vdot(heard, heard) + 1e-9)))
-    odds = echo_odds(np.minimum(heard, _LOUDEST_SIGMAS), _USUAL_SIGMAS, _SCATTER, _BLOCKED)
-    heard[..., :: 2 * REACH], odds[..., :: 2 * REACH] = 0, 1  # a probe beyond the reach learns nothing
-    heard[..., ~visible, :], odds[..., ~visible, :] = 0, 1
-    index = _look_ups(shift)
-    sharp, odds = (table.take(index, mode="clip") for table in (heard, odds))
-    anywhere = np.log(odds @ (_MOMENTS[:, 0] / PROBES.shape[1]))
-    tolerant = np.log(odds, out=odds)
+    heard[..., ~visible, :] = 0
+    unseen = np.broadcast_to(~visible, nearness.shape)
     gain = nearness * 0.8**_BOUNCES
     gain /= np.sqrt((gain * gain).sum(1, keepdims=True))
-    matched, agreed = (gain[:, None] @ sharp)[:, 0], np.ones_like(_BOUNCES) @ tolerant
-    scores = np.array([matched, matched, agreed, agreed]) * _TRUST
-    scores[3] += at_mouth
-    best = scores.max(2, keepdims=True)
-    weights = np.exp(np.maximum(scores - best, -30))
-    moments = weights @ _MOMENTS
+    parts = (slice(first, first + AT_ONCE) for first in range(0, len(heard), AT_ONCE))
+    probed = (_probed(heard[part], shift[:, part], gain[part], at_mouth[part], unseen[part]) for part in parts)
+    best, moments, said = (np.concatenate(each, 1) for each in zip(*probed, strict=True))
     total = moments[..., :1]
     evidence = (best + np.log(total / PROBES.shape[1])) / np.maximum(_TRUST, 1)
     aside, squared = moments[..., 1:3] / total, moments[..., 3:] / total
     doubt = np.sqrt(np.abs(squared - (aside * aside).sum(2, keepdims=True)))
     behind = evidence - evidence.max(1, keepdims=True)
     found = np.concatenate([np.tanh(evidence / 8), 2 * np.tanh(behind / 6) + 1, aside / 3, doubt / 1.5 - 1], 2)
-    weights /= total
-    said = [anywhere, (tolerant @ weights[3, ..., None])[..., 0], (sharp @ weights[1, ..., None])[..., 0]]
     return Findings(
         dict(zip(_FOUND, found.transpose(0, 2, 1).reshape(len(_FOUND), -1), strict=True)),
-        dict(zip(("heard_anywhere", "heard_tolerantly", "heard_sharply"), np.tanh(np.array(said) / 4), strict=True)),
+        dict(zip(("heard_anywhere", "heard_tolerantly", "heard_sharply"), np.tanh(said / 4), strict=True)),
         evidence[3, :, 0],
     )
+
+
+def _probed(
+    heard: Floats, shift: Floats, gain: Floats, at_mouth: Floats, unseen: NDArray[np.bool_]
+) -> tuple[Floats, Floats, Floats]:
+    """Each search's best score, the moments of its probes, and what each echo says. The distances are the 2nd axis."""
+    odds = echo_odds(np.minimum(heard, _LOUDEST_SIGMAS), _USUAL_SIGMAS, _SCATTER, _BLOCKED)
+    heard[..., :: 2 * REACH], odds[..., :: 2 * REACH] = 0, 1  # a probe beyond the reach learns nothing
+    odds[unseen] = 1
+    index = _look_ups(shift)
+    sharp, odds = (table.take(index, mode="clip") for table in (heard, odds))
+    anywhere = np.log(odds @ (_MOMENTS[:, 0] / PROBES.shape[1]))
+    tolerant = np.log(odds, out=odds)
+    matched, agreed = (gain[:, None] @ sharp)[:, 0], np.ones_like(_BOUNCES) @ tolerant
+    scores = np.array([matched, matched, agreed, agreed]) * _TRUST
+    scores[3] += at_mouth
+    best = scores.max(2, keepdims=True)
+    weights = np.exp(np.maximum(scores - best, -30))
+    moments = weights @ _MOMENTS
+    weights /= moments[..., :1]
+    said = [anywhere, (tolerant @ weights[3, ..., None])[..., 0], (sharp @ weights[1, ..., None])[..., 0]]
+    return best, moments, np.array(said)
 
 
 def _look_ups(shift: Floats) -> np.ndarray:
