@@ -1,8 +1,10 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from helpers.scene import GEOMETRY, TALKER_M, speech
 
-from tetraloc.geometry import Array, Geometry
+from tetraloc.geometry import Array, Geometry, rotation_matrix
 from tetraloc.geometry.presets import TETRAHEDRON_M
 from tetraloc.geometry.room import ECHOES
 from tetraloc.locate import posterior
@@ -38,6 +40,18 @@ def test_the_echo_network_is_shown_numbers_at_any_level_and_beside_digital_silen
     traces = echo_traces(span * np.float32(gain), GEOMETRY.array, peak)
     for shown in features(traces, peak, GEOMETRY).inputs(KNOWN_FEATURES).values():
         assert np.abs(shown).max() <= 1
+
+
+def test_an_array_that_is_turned_again_and_again_holds_no_more_memory():
+    span = span_of(speech()[8000:16000])
+    peak, rng = TwoStage(Model(), GEOMETRY).strongest(span), np.random.default_rng(0)
+    echo_traces(span, array := Array(rng.normal(0, 0.04, (4, 3))), peak)
+    tracemalloc.start()
+    for angles_deg in rng.normal(0, 3, (10, 3)):
+        echo_traces(span, array.turned(rotation_matrix(*angles_deg)), peak)
+    held_bytes = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held_bytes < 100_000
 
 
 def test_delays_beyond_the_traces_hear_nothing():

@@ -51,7 +51,9 @@ def echo_traces(span: Floats, array: Array, peak: Peak) -> Floats:
 
 def _direct_sound(spectra: np.ndarray, wave: np.ndarray, array: Array, peak: Peak) -> np.ndarray:
     """A superdirective beam, kept where the network heard the direct sound and where the level rises."""
-    beam = (_against_diffuse(array.spacings_m.astype(float).tobytes(), array.count) * wave).sum(1).conj()
+    # Each fit of the survey turns the array a little, and the last bits of its spacings must not make it a new one.
+    spacings_m = array.spacings_m.astype(float).round(6)
+    beam = (_against_diffuse(spacings_m.tobytes(), array.count) * wave).sum(1).conj()
     beam /= (beam * wave).real.sum(0)
     brief = _stft(_istft((spectra * beam[:, None]).sum(0)), FRAME_SAMPLES)
     power = np.abs(brief) ** 2 + 1e-23
