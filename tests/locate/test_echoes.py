@@ -15,7 +15,7 @@ from tetraloc.locate.model import Model
 from tetraloc.locate.ranging import echoes
 from tetraloc.locate.ranging.features import features
 from tetraloc.locate.ranging.names import KNOWN_FEATURES
-from tetraloc.locate.ranging.search import PROBES, REACH, search
+from tetraloc.locate.ranging.search import PROBES, REACH, parts_of, search
 from tetraloc.locate.ranging.traces import EARLIEST, LATEST, UPSAMPLING, echo_traces
 from tetraloc.locate.two_stage import TwoStage
 
@@ -77,7 +77,7 @@ def test_the_search_finds_the_point_although_echoes_are_displaced_and_blocked(se
     delays = np.rint(PROBES[:, probe] @ shift[:, distance] + rng.normal(0, 2, images)).clip(1 - REACH, REACH - 1)
     heard[distance, range(images), REACH + delays.astype(int)] += 5 * (rng.random(images) > 1 / 3)
     nearness, anywhere = np.full((30, images), 0.6, np.float32), np.zeros((30, PROBES.shape[1]))
-    found = search(heard, shift, nearness, anywhere, np.ones(images, bool)).places
+    found = search([heard[part] for part in parts_of(30)], shift, nearness, anywhere, np.ones(images, bool)).places
     evidence, *aside = (found[f"mouth_{name}"] for name in ("evidence", "sideways", "upwards"))
     assert evidence.argmax() == distance
     assert 3 * np.transpose(aside)[distance] == pytest.approx(PROBES[1:, probe], abs=0.5)

@@ -14,8 +14,11 @@ def main() -> None:
     import typer
 
     from tetraloc.cli.shell import note, run_app
+    from tetraloc.service.heap import keep_heap_level
     from tetraloc.service.swap import lock_memory, swap_risk
 
+    if sys.argv[1:2] == ["run"]:
+        keep_heap_level()
     if sys.argv[1:] and sys.argv[1] in LISTENING:
         lock_memory()
         if risk := swap_risk():

@@ -103,7 +103,7 @@ class Fingerprint:
     def best_stretch(self, other: "Frame | Fingerprint") -> int:
         """The index of the one among STRETCHES that makes it most like `other`."""
         fine = other.without(self.coarse) if isinstance(other, Frame) else other.fine
-        # One at a time: all at once take 1.5 MB in one block, for which an old heap has to grow.
+        # One at a time, since all at once take 1.5 MB.
         return int(np.argmax([np.vdot(self.fine.take(bins, 0), fine) for bins in _STRETCHED_BINS]))
 
     def stretched(self, index: int) -> "Fingerprint":

@@ -1,5 +1,6 @@
 """Seeks the point beside a ray on which a room's echoes agree."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from tetraloc.locate.ranging.echoes import echo_odds
 from tetraloc.locate.ranging.names import OF_EACH_SEARCH, SEARCHES
 
 REACH = 32  # half samples to either side of a predicted delay: room for a tape error, and a wrong bearing
-AT_ONCE = 43  # distances. All at once take 5 MB, and the heap grows round such blocks as it ages
+AT_ONCE = 43  # distances. All at once take 5 MB, in blocks so large that a node would map them afresh each time
 
 # Chosen by the error of the search alone, in simulated homes.
 _BOUNCES = BOUNCES.astype(np.float32)
@@ -42,22 +43,29 @@ class Findings:
     evidence: Floats  # (n,): of the last search, in nats
 
 
-def search(heard: Floats, shift: Floats, nearness: Floats, at_mouth: Floats, visible: NDArray[np.bool_]) -> Findings:
+def parts_of(distances: int) -> list[slice]:
+    return [slice(first, first + AT_ONCE) for first in range(0, distances, AT_ONCE)]
+
+
+def search(
+    heard: Sequence[Floats], shift: Floats, nearness: Floats, at_mouth: Floats, visible: NDArray[np.bool_]
+) -> Findings:
     """What four searches over PROBES find at each distance, and what each echo says there.
 
     Two are matched filters, for a room that is true to its box. Two take each echo to be displaced or blocked, as
     in a home; the last also adds `at_mouth`, the (n, probes) log prior of a talker's mouth.
 
-    `heard`: (n, images, 2 x REACH + 1). `shift`: (3, n, images), the half samples that a unit of PROBES delays each.
+    `heard`: (n, images, 2 x REACH + 1), cut into `parts_of` n.
+    `shift`: (3, n, images), the half samples that a unit of PROBES delays each.
     `nearness`: (n, images), each echo's spreading against the direct sound's. `visible`: (images,), or (n, images).
     """
-    heard *= np.float32(np.sqrt(np.count_nonzero(heard[..., REACH]) * heard.shape[-1] / (np.vdot(heard, heard) + 1e-9)))
-    heard[..., ~visible, :] = 0
+    count = sum(np.count_nonzero(each[..., REACH]) for each in heard) * (2 * REACH + 1)
+    scale = np.float32(np.sqrt(count / (sum(np.vdot(each, each) for each in heard) + 1e-9)))
     unseen = np.broadcast_to(~visible, nearness.shape)
     gain = nearness * 0.8**_BOUNCES
     gain /= np.sqrt((gain * gain).sum(1, keepdims=True))
-    parts = (slice(first, first + AT_ONCE) for first in range(0, len(heard), AT_ONCE))
-    probed = (_probed(heard[part], shift[:, part], gain[part], at_mouth[part], unseen[part]) for part in parts)
+    parts = zip(heard, parts_of(len(gain)), strict=True)
+    probed = (_probed(each * scale, shift[:, part], gain[part], at_mouth[part], unseen[part]) for each, part in parts)
     best, moments, said = (np.concatenate(each, 1) for each in zip(*probed, strict=True))
     total = moments[..., :1]
     evidence = (best + np.log(total / PROBES.shape[1])) / np.maximum(_TRUST, 1)
@@ -78,7 +86,7 @@ def _probed(
     """Each search's best score, the moments of its probes, and what each echo says. The distances are the 2nd axis."""
     odds = echo_odds(np.minimum(heard, _LOUDEST_SIGMAS), _USUAL_SIGMAS, _SCATTER, _BLOCKED)
     heard[..., :: 2 * REACH], odds[..., :: 2 * REACH] = 0, 1  # a probe beyond the reach learns nothing
-    odds[unseen] = 1
+    heard[unseen], odds[unseen] = 0, 1
     index = _look_ups(shift)
     sharp, odds = (table.take(index, mode="clip") for table in (heard, odds))
     anywhere = np.log(odds @ (_MOMENTS[:, 0] / PROBES.shape[1]))
