@@ -15,7 +15,7 @@ from tetraloc.locate.model import Model
 from tetraloc.locate.ranging import echoes
 from tetraloc.locate.ranging.features import features
 from tetraloc.locate.ranging.names import KNOWN_FEATURES
-from tetraloc.locate.ranging.search import PROBES, REACH, parts_of, search
+from tetraloc.locate.ranging.search import AT_ONCE, PROBES, REACH, search
 from tetraloc.locate.ranging.traces import EARLIEST, LATEST, UPSAMPLING, echo_traces
 from tetraloc.locate.two_stage import TwoStage
 
@@ -25,7 +25,7 @@ def test_the_floor_echo_stands_out_at_the_delay_that_its_path_gives():
     traces = echo_traces(span, GEOMETRY.array, TwoStage(Model(), GEOMETRY).strongest(span))
     microphones_m = GEOMETRY.centre_m + GEOMETRY.microphones_m
     direct_m, floor_m = (np.linalg.norm(microphones_m - np.multiply(TALKER_M, [1, 1, z]), axis=1) for z in (1, -1))
-    heard = echoes.heard_around(traces, (floor_m - direct_m)[None, None] / 343 * 16000, 6)[0, 0]
+    heard = echoes.Heard(traces, 6).around((floor_m - direct_m)[None, None] / 343 * 16000)[0, 0]
     assert heard.argmax() == 6
     assert heard.max() > 5
 
@@ -56,7 +56,7 @@ def test_an_array_that_is_turned_again_and_again_holds_no_more_memory():
 
 def test_delays_beyond_the_traces_hear_nothing():
     traces = np.ones((4, (LATEST - EARLIEST) * UPSAMPLING), np.float32)
-    heard = echoes.heard_around(traces, np.array([[-5000.0, 0, 5000]])[..., None].repeat(4, -1), 3)
+    heard = echoes.Heard(traces, 3).around(np.array([[-5000.0, 0, 5000]])[..., None].repeat(4, -1))
     assert heard.tolist() == [[[0] * 7, [2] * 7, [0] * 7]]
 
 
@@ -69,15 +69,17 @@ def test_echo_odds_average_one_in_noise_and_peak_at_a_displaced_echo():
     assert odds[10] > 3 > 1 > odds[2] > 0.3
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_the_search_finds_the_point_although_echoes_are_displaced_and_blocked(seed):
-    rng, images, (distance, probe) = np.random.default_rng(seed), ECHOES, (7, 20)
-    shift = rng.normal(0, 6, (3, 30, images)).astype(np.float32)
-    heard = rng.normal(size=(30, images, 2 * REACH + 1)).astype(np.float32)
+@pytest.mark.parametrize(("seed", "distance"), list(enumerate([7, AT_ONCE - 1, AT_ONCE, 70, 99])))
+def test_the_search_finds_the_point_although_echoes_are_displaced_and_blocked(seed, distance):
+    rng, images, probe = np.random.default_rng(seed), ECHOES, 20
+    shift = rng.normal(0, 6, (3, 100, images)).astype(np.float32)
+    heard = rng.normal(size=(100, images, 2 * REACH + 1)).astype(np.float32)
     delays = np.rint(PROBES[:, probe] @ shift[:, distance] + rng.normal(0, 2, images)).clip(1 - REACH, REACH - 1)
     heard[distance, range(images), REACH + delays.astype(int)] += 5 * (rng.random(images) > 1 / 3)
-    nearness, anywhere = np.full((30, images), 0.6, np.float32), np.zeros((30, PROBES.shape[1]))
-    found = search([heard[part] for part in parts_of(30)], shift, nearness, anywhere, np.ones(images, bool)).places
+    nearness, anywhere = np.full((100, images), 0.6, np.float32), np.zeros((100, PROBES.shape[1]))
+    trace = heard.reshape(1, -1).repeat(2, 1)  # of one microphone, with a stretch of its own for each echo
+    centres = EARLIEST + np.arange(REACH, heard.size, 2 * REACH + 1).reshape(100, images, 1) / 2
+    found = search(trace, centres, shift, nearness, anywhere, np.ones(images, bool)).places
     evidence, *aside = (found[f"mouth_{name}"] for name in ("evidence", "sideways", "upwards"))
     assert evidence.argmax() == distance
     assert 3 * np.transpose(aside)[distance] == pytest.approx(PROBES[1:, probe], abs=0.5)

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tetraloc.acoustics import SAMPLES_PER_M, Floats
 from tetraloc.locate.ranging.traces import EARLIEST, UPSAMPLING
@@ -17,23 +18,26 @@ def echo_delays(points_m: Floats, images_m: Floats, microphones_m: Floats) -> Fl
     return ((mirrored_m - direct_m - lead_m) * SAMPLES_PER_M).transpose(1, 2, 0)
 
 
-def heard_around(traces: Floats, delays: Floats, reach: int) -> Floats:
-    """The traces summed over the microphones, at `reach` half samples to either side of `delays`.
+class Heard:
+    """The traces summed over the microphones, at `reach` half samples to either side of any delay."""
 
-    (mics, ...), (n, images, mics) -> (n, images, 2 x reach + 1), in standard deviations. Zero past their ends.
-    """
-    count, width, length = len(traces), 2 * reach + 1, traces.shape[1] // 2
-    # Even and odd quarter samples apart, so that each look-up copies one run of memory.
-    padded = np.zeros((count, 2, length + 2 * width), np.float32)
-    padded[..., width:-width] = traces.reshape(count, length, 2).transpose(0, 2, 1) / count**0.5
-    runs = np.ndarray((count, padded[0].size - width + 1, width), np.float32, padded, 0, (padded.strides[0], 4, 4))
-    at = delays.transpose(2, 0, 1) * UPSAMPLING + (2 * (width - reach) - EARLIEST * UPSAMPLING + 0.5)
-    quarters = at.clip(0, 2 * (length + width)).astype(np.intp)
-    starts = (quarters >> 1) + (quarters & 1) * padded.shape[2]
-    heard = runs[0][starts[0]]
-    for channel in range(1, count):
-        heard += runs[channel][starts[channel]]
-    return heard
+    def __init__(self, traces: Floats, reach: int) -> None:
+        count, width, length = len(traces), 2 * reach + 1, traces.shape[1] // 2
+        # Even and odd quarter samples apart, so that each look-up copies one run of memory.
+        padded = np.zeros((count, 2, length + 2 * width), np.float32)
+        padded[..., width:-width] = traces.reshape(count, length, 2).transpose(0, 2, 1) / count**0.5
+        self._runs = sliding_window_view(padded.reshape(count, -1), width, 1)
+        self._origin, self._last = 2 * (width - reach) - EARLIEST * UPSAMPLING + 0.5, 2 * (length + width)
+        self._odd_from = padded.shape[2]
+
+    def around(self, delays: Floats) -> Floats:
+        """(n, images, mics) -> (n, images, 2 x reach + 1), in standard deviations. Zero past the traces' ends."""
+        quarters = (delays.transpose(2, 0, 1) * UPSAMPLING + self._origin).clip(0, self._last).astype(np.intp)
+        starts = (quarters >> 1) + (quarters & 1) * self._odd_from
+        heard = self._runs[0][starts[0]]
+        for channel in range(1, len(starts)):
+            heard += self._runs[channel][starts[channel]]
+        return heard
 
 
 def echo_odds(heard: Floats, usual: Floats | float, scatter: float, blocked: float) -> Floats:

@@ -19,7 +19,7 @@ from tetraloc.locate import posterior
 from tetraloc.locate.evidence import Peak
 from tetraloc.locate.layout import DISTANCE_STEP, DISTANCES_M
 from tetraloc.locate.ranging import echoes
-from tetraloc.locate.ranging.search import PROBES, REACH, Findings, parts_of, search
+from tetraloc.locate.ranging.search import PROBES, Findings, search
 
 SURELY_DIRECT = 0.98  # a peak that is this sure to be a talker is not followed past the surfaces
 RULED_OUT = -7.0  # in log odds: the direction network's opinion of a distance that is not worth searching
@@ -107,7 +107,6 @@ def _search(
     rows, columns = reflections.as_echoes(images := room.images(source_m))
     images.points_m[rows, columns] = source_m[rows]
     delays = echoes.echo_delays(distances_m * peak.direction, images.points_m, geometry.microphones_m)
-    heard = [echoes.heard_around(traces, delays[part], REACH) for part in parts_of(len(delays))]
     images_m = images.points_m.transpose(2, 0, 1)
     length_m = np.maximum(np.sqrt((images_m * images_m).sum(0)), 0.1)
     arrival = images_m / length_m
@@ -123,7 +122,7 @@ def _search(
     probes_m = reflections.at_sources(distances_m * ((axes.T * strides) @ PROBES)[:, None])
     probes_m += source_m.T[..., None].astype(np.float32)
     nearness = np.minimum(distances_m / length_m, 1)
-    found = search(heard, shift, nearness, at_mouth(probes_m.transpose(1, 2, 0), room), images.visible)
+    found = search(traces, delays, shift, nearness, at_mouth(probes_m.transpose(1, 2, 0), room), images.visible)
     outwards, sideways, upwards = np.tanh(shift / 8)
     return found, {
         "shift_outwards": outwards,

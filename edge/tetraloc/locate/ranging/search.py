@@ -1,6 +1,5 @@
 """Seeks the point beside a ray on which a room's echoes agree."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +7,11 @@ from numpy.typing import NDArray
 
 from tetraloc.acoustics import Floats
 from tetraloc.geometry.room import BOUNCES
-from tetraloc.locate.ranging.echoes import echo_odds
+from tetraloc.locate.ranging.echoes import Heard, echo_odds
 from tetraloc.locate.ranging.names import OF_EACH_SEARCH, SEARCHES
 
 REACH = 32  # half samples to either side of a predicted delay: room for a tape error, and a wrong bearing
-AT_ONCE = 43  # distances. All at once take 5 MB, in blocks so large that a node would map them afresh each time
+AT_ONCE = 43  # a third of the distances. All at once take 5 MB, in blocks that a node would map afresh each time
 
 # Chosen by the error of the search alone, in simulated homes.
 _BOUNCES = BOUNCES.astype(np.float32)
@@ -43,29 +42,29 @@ class Findings:
     evidence: Floats  # (n,): of the last search, in nats
 
 
-def parts_of(distances: int) -> list[slice]:
-    return [slice(first, first + AT_ONCE) for first in range(0, distances, AT_ONCE)]
-
-
 def search(
-    heard: Sequence[Floats], shift: Floats, nearness: Floats, at_mouth: Floats, visible: NDArray[np.bool_]
+    traces: Floats, delays: Floats, shift: Floats, nearness: Floats, at_mouth: Floats, visible: NDArray[np.bool_]
 ) -> Findings:
     """What four searches over PROBES find at each distance, and what each echo says there.
 
     Two are matched filters, for a room that is true to its box. Two take each echo to be displaced or blocked, as
     in a home; the last also adds `at_mouth`, the (n, probes) log prior of a talker's mouth.
 
-    `heard`: (n, images, 2 x REACH + 1), cut into `parts_of` n.
+    `delays`: (n, images, mics), in samples: where in the `traces` each echo should be.
     `shift`: (3, n, images), the half samples that a unit of PROBES delays each.
     `nearness`: (n, images), each echo's spreading against the direct sound's. `visible`: (images,), or (n, images).
     """
+    parts = [slice(first, first + AT_ONCE) for first in range(0, len(delays), AT_ONCE)]
+    heard = list(map(Heard(traces, REACH).around, (delays[part] for part in parts)))
     count = sum(np.count_nonzero(each[..., REACH]) for each in heard) * (2 * REACH + 1)
     scale = np.float32(np.sqrt(count / (sum(np.vdot(each, each) for each in heard) + 1e-9)))
     unseen = np.broadcast_to(~visible, nearness.shape)
     gain = nearness * 0.8**_BOUNCES
     gain /= np.sqrt((gain * gain).sum(1, keepdims=True))
-    parts = zip(heard, parts_of(len(gain)), strict=True)
-    probed = (_probed(each * scale, shift[:, part], gain[part], at_mouth[part], unseen[part]) for each, part in parts)
+    probed = (
+        _probed(each * scale, shift[:, part], gain[part], at_mouth[part], unseen[part])
+        for each, part in zip(heard, parts, strict=True)
+    )
     best, moments, said = (np.concatenate(each, 1) for each in zip(*probed, strict=True))
     total = moments[..., :1]
     evidence = (best + np.log(total / PROBES.shape[1])) / np.maximum(_TRUST, 1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tetraloc.acoustics import SAMPLES_PER_M, Floats
 from tetraloc.geometry import Geometry
-from tetraloc.locate.ranging.echoes import echo_delays, echo_odds, heard_around
+from tetraloc.locate.ranging.echoes import Heard, echo_delays, echo_odds
 
 STEPS_M = np.arange(-30, 31) / 100  # how far from the stated height and gap to look
 LEAST_GAP_M = 0.01
@@ -64,7 +64,7 @@ def _near_mark(mark_m: Floats, direction: Floats) -> tuple[Floats, Floats]:
 def _echo_odds(traces: Floats, points_m: Floats, levels_m: Floats, microphones_m: Floats) -> Floats:
     """(points, levels): how much likelier the traces are with a level surface that far above the array than without."""
     images_m = points_m[:, None] * [1, 1, -1] + 2 * levels_m[:, None] * [0, 0, 1]
-    sigmas = heard_around(traces, echo_delays(points_m, images_m, microphones_m), ECHO_REACH).clip(max=SUREST_SIGMAS)
+    sigmas = Heard(traces, ECHO_REACH).around(echo_delays(points_m, images_m, microphones_m)).clip(max=SUREST_SIGMAS)
     return echo_odds(sigmas, ECHO_SIGMAS, ECHO_SCATTER_M * 2 * SAMPLES_PER_M, BLOCKED)[..., ECHO_REACH]
 
 
