@@ -1,5 +1,6 @@
 """A room's best fit to some phrases, with as much search as it takes, and how sure each surface then is."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,9 +61,12 @@ class Fit:
         return replace(self, box=Box(rotation, distances_m.clip(0), self.box.anchor))
 
 
-def fitted(tables: EchoTables, start: Box | None, is_near: bool = False) -> Fit:
-    """With the anchor of `start`, and as near to its axes as may be. If it `is_near`, nothing else is sought."""
-    first = Fit.of(tables, refine(tables, start) if start else search(tables))
+def fitted(tables: EchoTables, start: Box | None, is_near: bool = False, sure: Container[int] = ()) -> Fit:
+    """With the anchor of `start`, and as near to its axes as may be. If it `is_near`, nothing else is sought.
+
+    The surfaces that were `sure` are not sought at other distances, unless the fit proves to be better there.
+    """
+    first = Fit.of(tables, refine(tables, start, sure) if start else search(tables))
     if first.is_convincing or is_near:
         return first
     free, some = replace(first.box, anchor=None), tables.at_most(SEARCHED_PHRASES)

@@ -1,7 +1,7 @@
 """Improves a guess at the room: by small moves of all of it, and by trying one surface at every distance."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -151,9 +151,10 @@ def straightened(tables: EchoTables, box: Box, steps_deg: Floats = STRAIGHTENING
     return box
 
 
-def refine(tables: EchoTables, box: Box) -> Box:
+def refine(tables: EchoTables, box: Box, sure: Container[int] = ()) -> Box:
+    """The surfaces that are `sure` move only by small steps."""
     box = climb(tables, straightened(tables, climb(tables, box, (0.05,))), (0.1, 0.04))
-    box = swept(tables, box, np.argsort(box.distances_m).tolist())
+    box = swept(tables, box, (each for each in np.argsort(box.distances_m).tolist() if each not in sure))
     return polished(tables, climb(tables, box, (0.02,)))
 
 
