@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tetraloc.acoustics import Floats
 from tetraloc.locate.posterior import COVERAGE
 from tetraloc.locate.regression import standardised
 from tetraloc_quantize.check import Quantized
@@ -28,14 +29,20 @@ def quantize_position(run: PaperRun, training: Corpus, validation: Corpus, windo
     representative = standardised(plan.draw(training, shown)[0])
     export = Export(position_graph(run))
     converted = to_int8(export.converter(), lambda: (("position", {"waveform": each[None]}) for each in representative))
-    rooms = [paper.told(settings[row % len(settings)].size_m) for row in checked]
+    sizes_m = [settings[row % len(settings)].size_m for row in checked]
     trials = [
         Trial(window, told, told.centre_m + offset_m, offset_m)
-        for told, window, offset_m in zip(rooms, *plan.draw(validation, checked), strict=True)
+        for told, window, offset_m in zip(map(paper.told, sizes_m), *plan.draw(validation, checked), strict=True)
     ]
     floating, integer = (
         scores.with_room(opened(file), trials) for file in (export.float_file(), export.file(converted))
     )
-    law = (round(float(np.quantile(integer.error_m, COVERAGE)), 3), 0, 0)
-    facts = {"radius_law": dict.fromkeys(["free", "room"], law), "mean_error_m": round(integer.error_m.mean(), 3)}
-    return Quantized.of(export.file(converted, **facts), floating, integer)
+    radii_m = [_radius_m(integer.error_m, [each == room_m for each in sizes_m]) for room_m in plan.rooms_m]
+    laws = dict.fromkeys(["free", "room"], (max(radii_m), 0, 0))
+    content = export.file(converted, radius_law=laws, radii_m=radii_m, mean_error_m=round(integer.error_m.mean(), 3))
+    return Quantized.of(content, floating, integer)
+
+
+def _radius_m(errors_m: Floats, is_in_room: list[bool]) -> float:
+    """A room that none of the windows was in takes the largest error of all."""
+    return round(float(np.quantile(errors_m[is_in_room], COVERAGE) if any(is_in_room) else errors_m.max()), 3)

@@ -13,6 +13,7 @@ from tetraloc.locate.localizer import Localizer
 from tetraloc.locate.model import Model
 from tetraloc.service.calibration import load_model
 from tetraloc.track.tracker import Tracker
+from tetraloc_train.export.description import redescribed
 
 SMALL = Geometry.in_box(TETRAHEDRON_M, np.array([2.5, 1, 1]), np.array([5.0, 2, 2]))
 TALKERS_M = [(1.2, 0.5, 1.4), (3.9, 1.5, 0.6), (3.3, 0.4, 1.5)]
@@ -36,6 +37,14 @@ def test_the_answer_is_from_the_array_without_settings_and_the_same_at_any_gain(
     placed, free = Localizer(SMALL, MODEL).estimate(window), Localizer.from_config(model="paper").estimate(window / 50)
     assert free.point_m + SMALL.centre_m == pytest.approx(placed.point_m, abs=0.05)
     assert free.radius_m == MODEL.description["radius_law"]["room"][0] > MODEL.description["mean_error_m"]
+
+
+def test_each_room_has_its_own_radius_and_no_room_has_the_widest(tmp_path):
+    facts = {"rooms_m": [[10, 5, 3], [5, 2, 2]], "radii_m": [2.0, 0.5], "radius_law": {"free": [2.0, 0, 0]}}
+    (model := tmp_path / "rooms.tflite").write_bytes(redescribed(MODEL, **facts))
+    large = Geometry.in_box(TETRAHEDRON_M, np.array([5, 2.5, 1.5]), np.array([10.0, 5, 3]))
+    rooms = (SMALL, large, replace(SMALL, room=None))
+    assert [Localizer(each, model).estimate(HISS[:8000]).radius_m for each in rooms] == [0.5, 2.0, 2.0]
 
 
 @pytest.mark.parametrize("sound", [HISS, 0 * HISS, 0 * HISS + 0.1])

@@ -34,7 +34,7 @@ def rebuilt(tmp_path_factory):
     sizes = {"NETWORKS": "vera-diaz", "CHECK_WINDOWS": "10", "TEST_WINDOWS": "2"}
     environment = os.environ | sizes | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     environment.pop("TF_CPP_MIN_LOG_LEVEL", None)  # TensorFlow sets it in this process
-    options = ["--room", "5x2x2", "--rt60", "0.4", "--snr", "50", "--windows", "5", "--epochs", "1"]
+    options = ["--room", "5x2x2", "--room", "10x5x3", "--rt60", "0.4", "--snr", "50", "--windows", "5", "--epochs", "1"]
     command = [ROOT / "scripts/paper.sh", runs, speech, *options]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=900, check=False)
     assert done.returncode == 0, done.stderr
@@ -55,12 +55,18 @@ def test_locate_answers_with_the_model_as_the_float_weights_do(rebuilt, tmp_path
     assert Model(model).description["core_minutes"] == pytest.approx(trained.history[-1]["minutes"], abs=0.006)
 
 
+def test_the_larger_room_gets_the_wider_radius(rebuilt):
+    model = Model(rebuilt[0] / "vera-diaz/model.tflite")
+    small_m, large_m = model.description["radii_m"]
+    assert small_m < large_m == model.radius_law(with_room=False).scale
+
+
 def test_the_page_holds_the_new_runs_and_the_earlier_records(rebuilt):
     rooms = (
         (rebuilt[0] / "paper-results.md").read_text(encoding="utf-8").split("## Table 9")[1].split("## Tables 10")[0]
     )
     rows = {line.split(" | ")[0]: line.split(" | ")[1:] for line in rooms.splitlines() if line.startswith("| ")}
-    assert ["†" in cell for cell in rows["| vera-diaz"]] == [False, True, True]
+    assert ["†" in cell for cell in rows["| vera-diaz"]] == [False, False, True]
     assert float(rows["| shipped `default`"][0].strip("*")) < 0.3 < float(rows["| the room's centre"][0].strip("*"))
     earlier = records.read_records(PUBLISHED)["without-rc"].scored.cells[CONDITIONS[5].name]
     assert rows["| without-rc"][0] == f"**{earlier.error_m:.2f}** / {earlier.known_m:.2f} (0.45)"

@@ -26,6 +26,8 @@ SPEECH_ABOVE = 0.7
 class Method(Protocol):
     """How one kind of model is run."""
 
+    radius_law: posterior.RadiusLaw
+
     def believe(self, span: Floats) -> Belief:
         """About the source that is most likely to be a talker."""
 
@@ -43,7 +45,7 @@ class Localizer:
         self.geometry = geometry
         self.model = model if isinstance(model, Model) else Model(model)
         self.method = METHODS[self.model.kind](self.model, geometry)
-        self.radius_law = self.model.radius_law(geometry.room is not None, geometry.array.is_line)
+        self.radius_law = self.method.radius_law
 
     @classmethod
     def from_config(cls, path: str | Path | None = None, model: str | Path | None = None) -> "Localizer":

@@ -25,9 +25,9 @@ def standardised(windows: Floats) -> Floats:
 
 class Regression:
     def __init__(self, model: Model, geometry: Geometry) -> None:
-        _check_installation(model, geometry)
         self._model, self.geometry = model, geometry
-        self._spread_m = model.radius_law(with_room=True).scale / SPREADS_IN_RADIUS
+        self.radius_law = posterior.RadiusLaw(_radius_m(model, geometry), 0, 0)
+        self._spread_m = self.radius_law.scale / SPREADS_IN_RADIUS
 
     def believe(self, span: Floats) -> Belief:
         """It cannot tell speech from other sounds, so `speech` is 1 for any that rises and falls, else 0."""
@@ -80,15 +80,18 @@ class RegressionListener:
         return posterior.without_echoes(peak, self._regression.geometry)
 
 
-def _check_installation(model: Model, geometry: Geometry) -> None:
+def _radius_m(model: Model, geometry: Geometry) -> float:
+    """That of the room, which the model must know. With no room given, that of the room where it errs most."""
     facts, cure = model.description, "Use the default model, which serves any."
     known_m = np.array(facts["microphones_m"])
     if geometry.array.count != len(known_m) or np.abs(geometry.microphones_m - known_m).max() > SAME_MICROPHONE_M:
         raise UserError(f"The model {model.name} knows one array: the {facts['array']}, with no rotation. {cure}")
+    widest_m = model.radius_law(with_room=False).scale
     if geometry.room is None:
-        return
+        return widest_m
     rooms_m = np.array(facts["rooms_m"])
-    off_m = np.maximum(np.abs(rooms_m - geometry.room.size_m), np.abs(rooms_m / 2 - geometry.centre_m))
-    if off_m.max(1).min() > SAME_PLACE_M:
+    off_m = np.maximum(np.abs(rooms_m - geometry.room.size_m), np.abs(rooms_m / 2 - geometry.centre_m)).max(1)
+    if off_m.min() > SAME_PLACE_M:
         rooms = " or ".join(" x ".join(f"{side_m:g}" for side_m in size_m) for size_m in rooms_m)
         raise UserError(f"The model {model.name} knows one place: the centre of a {rooms} m room. {cure}")
+    return facts["radii_m"][off_m.argmin()] if "radii_m" in facts else widest_m

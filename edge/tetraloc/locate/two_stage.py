@@ -29,6 +29,7 @@ class TwoStage:
     def __init__(self, model: Model, geometry: Geometry) -> None:
         self._model, self._geometry = model, geometry
         self.finder = PeakFinder(model, geometry)
+        self.radius_law = model.radius_law(geometry.room is not None, geometry.array.is_line)
 
     def peaks(self, span: Floats) -> Iterator[Peak]:
         """The sources in a span, strongest first, each found when it is asked for."""

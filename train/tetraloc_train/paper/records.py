@@ -43,7 +43,7 @@ class RunRecord:
     steps: int
     windows: int  # in each condition
     error_m: Interval  # over the conditions of Table 8
-    scored: Scored | None = None  # if it is one of the paper's systems, and not a variant
+    scored: Scored | None = None  # if it appears in every table
     curve: list[tuple[float, float, float]] = field(default_factory=list)  # minutes, training and validation error
     gains_db: list[list[int]] = field(default_factory=list)  # of each of the first layer's kernels, from 0 Hz up
 

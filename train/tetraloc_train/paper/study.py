@@ -69,7 +69,7 @@ class Study:
         return self._scored(self.references[name], networks)
 
     def record(self, folder: Path) -> Record:
-        """A run in a folder that is named after its network is one of the paper's systems. Any other is a variant."""
+        """A run that is named after its network, or that knows several rooms, is scored in every table."""
         if _is_ablation(folder):
             return self._ablation(folder)
         run, system = PaperRun.open(folder), systems.network(Model(folder / MODEL))
@@ -79,6 +79,7 @@ class Study:
         )
         errors_m = np.concatenate([self._answers(system, paper_condition(each)).errors_m for each in settings])
         history, network, is_system = run.history, run.trained(), folder.name == run.network
+        is_in_every_table = is_system or len(run.plan.rooms_m) > 1
         rows = history[:: -math.ceil(len(history) / CURVE_POINTS)][::-1]
         return RunRecord(
             run.network,
@@ -87,7 +88,7 @@ class Study:
             int(history[-1]["step"]),
             self.windows,
             _with_interval(errors_m),
-            self._scored(system, [network], run.plan) if is_system else None,
+            self._scored(system, [network], run.plan) if is_in_every_table else None,
             [(row["minutes"], row["error_m"], row["validation_error_m"]) for row in rows],
             gains_db(network.get_layer("frequency").get_weights()[0]) if is_system or run.first_taps else [],
         )
@@ -140,6 +141,8 @@ def _changes(run: PaperRun) -> list[str]:
         *run.aids,
         *[f"{run.first_taps} taps"] * bool(run.first_taps),
         *["cardioids"] * run.plan.cardioid,
+        *[f"SNRs of {' '.join(f'{each:g}' for each in run.plan.snrs_db)} dB"] * (run.plan.snrs_db != paper.SNRS_DB),
+        *[f"{len(run.plan.rooms_m)} rooms"] * (len(run.plan.rooms_m) > 1),
     ]
 
 

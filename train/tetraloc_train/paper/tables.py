@@ -31,7 +31,8 @@ def write_page(study: Study, folders: list[Path], page: Path) -> None:
     systems = {name: study.reference(name) for name in (CENTRE, SRP)}
     systems |= {name: run.scored for name, run in reversed(runs.items()) if run.scored}
     systems |= {name: study.reference(name) for name in (SHIPPED, DEFAULT)}
-    parts = {name: errors(systems, experiment) for name, experiment in EXPERIMENTS.items()}
+    networks = {name: run.network for name, run in runs.items()} | {SHIPPED: "proposed"}
+    parts = {name: errors(systems, networks, experiment) for name, experiment in EXPERIMENTS.items()}
     parts |= {"sizes": sizes(systems), "accuracy": accuracy(systems), "runs": training(runs)}
     parts |= {"ablation": ablation(ablations)}
     images.mkdir(parents=True, exist_ok=True)
@@ -45,11 +46,11 @@ def write_page(study: Study, folders: list[Path], page: Path) -> None:
     page.write_text(PAGE.read_text(encoding="utf-8").format(windows=study.windows, **parts), encoding="utf-8")
 
 
-def errors(systems: dict[str, Scored], experiment: Experiment) -> str:
-    """Tables 7 to 11."""
+def errors(systems: dict[str, Scored], networks: dict[str, str], experiment: Experiment) -> str:
+    """Tables 7 to 11. Each system stands beside the paper's figure for its network."""
 
     def cells(name: str) -> Iterator[str]:
-        theirs_m = experiment.errors_m.get("proposed" if name == SHIPPED else name)
+        theirs_m = experiment.errors_m.get(networks.get(name, name))
         for index, condition in enumerate(experiment.columns.values()):
             cell = systems[name].cells[condition.name]
             text = f"**{cell.error_m:.2f}**{'†' * cell.is_foreign}"
