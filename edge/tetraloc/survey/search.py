@@ -29,7 +29,7 @@ def search(tables: EchoTables) -> Box:
     for rotation in _ways_up(tables):
         levels = best(tables, likeliest_levels(tables, level_box(rotation), HEIGHTS_M, LEVELS), TURNED)
         guesses += [climb(tables, walled(tables, each, HEADINGS_DEG), (0.05,)) for each in levels]
-    return refine(tables, *best(tables, guesses))
+    return refine(tables, best(tables, guesses)[0])
 
 
 def _ways_up(tables: EchoTables) -> Iterator[Floats]:
