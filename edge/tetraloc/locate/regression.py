@@ -15,6 +15,7 @@ from tetraloc.locate.model import Model
 
 SAME_MICROPHONE_M, SAME_PLACE_M = 0.003, 0.1
 SPREADS_IN_RADIUS = 3.0
+CURE = "Use the default model, which serves any."
 
 
 def standardised(windows: Floats) -> Floats:
@@ -26,7 +27,8 @@ def standardised(windows: Floats) -> Floats:
 class Regression:
     def __init__(self, model: Model, geometry: Geometry) -> None:
         self._model, self.geometry = model, geometry
-        self.radius_law = posterior.RadiusLaw(_radius_m(model, geometry), 0, 0)
+        _check_array(model, geometry)
+        self.radius_law = posterior.RadiusLaw(_radius_m(model, _known_room(model, geometry)), 0, 0)
         self._spread_m = self.radius_law.scale / SPREADS_IN_RADIUS
 
     def believe(self, span: Floats) -> Belief:
@@ -80,18 +82,27 @@ class RegressionListener:
         return posterior.without_echoes(peak, self._regression.geometry)
 
 
-def _radius_m(model: Model, geometry: Geometry) -> float:
-    """That of the room, which the model must know. With no room given, that of the room where it errs most."""
-    facts, cure = model.description, "Use the default model, which serves any."
+def _check_array(model: Model, geometry: Geometry) -> None:
+    facts = model.description
     known_m = np.array(facts["microphones_m"])
     if geometry.array.count != len(known_m) or np.abs(geometry.microphones_m - known_m).max() > SAME_MICROPHONE_M:
-        raise UserError(f"The model {model.name} knows one array: the {facts['array']}, with no rotation. {cure}")
-    widest_m = model.radius_law(with_room=False).scale
+        raise UserError(f"The model {model.name} knows one array: the {facts['array']}, with no rotation. {CURE}")
+
+
+def _known_room(model: Model, geometry: Geometry) -> int | None:
+    """Which of the model's rooms is given, if any is. Another place is refused."""
     if geometry.room is None:
-        return widest_m
-    rooms_m = np.array(facts["rooms_m"])
+        return None
+    rooms_m = np.array(model.description["rooms_m"])
     off_m = np.maximum(np.abs(rooms_m - geometry.room.size_m), np.abs(rooms_m / 2 - geometry.centre_m)).max(1)
     if off_m.min() > SAME_PLACE_M:
         rooms = " or ".join(" x ".join(f"{side_m:g}" for side_m in size_m) for size_m in rooms_m)
-        raise UserError(f"The model {model.name} knows one place: the centre of a {rooms} m room. {cure}")
-    return facts["radii_m"][off_m.argmin()] if "radii_m" in facts else widest_m
+        raise UserError(f"The model {model.name} knows one place: the centre of a {rooms} m room. {CURE}")
+    return int(off_m.argmin())
+
+
+def _radius_m(model: Model, room: int | None) -> float:
+    """With no room given, that of the room where the model errs most."""
+    if room is None or "radii_m" not in model.description:
+        return model.radius_law(with_room=False).scale
+    return model.description["radii_m"][room]
