@@ -21,6 +21,7 @@ from tetraloc.survey.learned import Learned
 from tetraloc.survey.report import room_json
 from tetraloc.survey.review import Review
 from tetraloc.survey.surveyor import Surveyor
+from tetraloc.survey.tables import EchoTables
 from tetraloc.track.tracker import Tracker
 
 NEW_M = np.array([3.3, 1.9, 1.45])
@@ -210,6 +211,16 @@ def test_a_flat_array_is_face_down_under_a_ceiling_and_nowhere_else(roll_deg, ce
     box = Review(Geometry(Array(FLAT_M)), None, (), True)._facing_the_talkers(Fit.unheard(found)).box
     assert box.rotation[2, 2] == pytest.approx(up)
     np.testing.assert_allclose(*((each.distances_m @ each.normals)[:2] for each in (box, found)), atol=1e-9)
+
+
+@pytest.mark.parametrize("surface", [1, 5], ids=["a wall", "the ceiling"])
+def test_a_surface_that_was_sure_and_proves_wrong_is_put_right(surface):
+    typed = Geometry(Array(TETRAHEDRON_M))
+    surveyor = learning(typed, talk()).surveyor
+    right = surveyor.learned.box
+    wrong = Fit(right.with_surfaces(surface, right.distances_m[surface] + 0.7), (0.02,) * 6)
+    again = fit.fitted(EchoTables(surveyor.windows, typed.array), wrong, is_near=True)
+    assert again.box.distances_m == pytest.approx(right.distances_m, abs=0.05)
 
 
 def test_a_search_with_some_of_the_phrases_finds_the_room(monkeypatch):

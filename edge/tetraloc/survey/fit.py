@@ -1,6 +1,5 @@
 """A room's best fit to some phrases, with as much search as it takes, and how sure each surface then is."""
 
-from collections.abc import Container
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,17 +60,18 @@ class Fit:
         return replace(self, box=Box(rotation, distances_m.clip(0), self.box.anchor))
 
 
-def fitted(tables: EchoTables, start: Box | None, is_near: bool = False, sure: Container[int] = ()) -> Fit:
-    """With the anchor of `start`, and as near to its axes as may be. If it `is_near`, nothing else is sought.
+def fitted(tables: EchoTables, earlier: Fit | None, is_near: bool = False) -> Fit:
+    """With the anchor of the `earlier` fit, and as near to its axes as may be. If it `is_near`, nothing else is sought.
 
-    The surfaces that were `sure` are not sought at other distances, unless the fit proves to be better there.
+    The surfaces that were sure are not sought at other distances, unless the fit proves to be better there.
     """
-    first = Fit.of(tables, refine(tables, start, sure) if start else search(tables))
+    box = refine(tables, earlier.box, np.flatnonzero(earlier.is_sure)) if earlier else search(tables)
+    first = Fit.of(tables, box)
     if first.is_convincing or is_near:
         return first
     free, some = replace(first.box, anchor=None), tables.at_most(SEARCHED_PHRASES)
-    found = rebuilt(some, best(tables, [free, search(some)])[0] if start else free)
+    found = rebuilt(some, best(tables, [free, search(some)])[0] if earlier else free)
     found = found if some is tables else refine(tables, found)
-    found = found.nearest_to(start) if start and start.anchor else found
+    found = found.nearest_to(earlier.box) if earlier and earlier.box.anchor else found
     (box,) = best(tables, [first.box, found])
     return first if box is first.box else Fit.of(tables, box)

@@ -9,6 +9,7 @@ from tetraloc.geometry import Geometry, Room
 from tetraloc.geometry.installation import Pose
 from tetraloc.geometry.room import SURFACES, Reflector
 from tetraloc.survey.box import FLOOR, Box
+from tetraloc.survey.fit import Doubts, Fit
 
 # By how many of the six surfaces are sure: the share of its distance that is added to a position's radius, so that
 # it holds nine talkers in ten in simulated homes. With fewer, the room helps too little to be used.
@@ -35,7 +36,7 @@ AMBIGUOUS = (
 @dataclass(frozen=True, eq=False)
 class Learned:
     box: Box  # its anchor is the typed room, if there is one
-    doubts_m: tuple[float | None, ...]  # of each surface. None if the echoes are not sure of it
+    doubts_m: Doubts
     poses: tuple[Pose, ...]  # of the array's own axes in the user's. Two if the echoes cannot choose
     windows: int  # that the box was fitted to
     moves: tuple[str, ...] = ()  # what was last found to have happened to the array, in words
@@ -53,6 +54,10 @@ class Learned:
     def room(self) -> Room:
         """From the array's centre, in the box's axes."""
         return replace(self.box.room, doubts_m=self.doubts_m, furniture=self.furniture)
+
+    @property
+    def fit(self) -> Fit:
+        return Fit(self.box, self.doubts_m)
 
     @property
     def sure_surfaces(self) -> int:

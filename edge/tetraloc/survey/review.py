@@ -58,15 +58,14 @@ class Review:
             return Verdict()
         if not learned.rivals and still_stands(EchoTables(recent[-FEWEST_WINDOWS:], array), learned.box):
             return Verdict(is_confirmed=True)
-        return find_moves(EchoTables(recent, array), Fit(learned.box, learned.doubts_m), array)
+        return find_moves(EchoTables(recent, array), learned.fit, array)
 
     def _refit(self, learned: Learned | None, is_confirmed: bool) -> Outcome:
         tables = EchoTables(self.windows, self.typed.array)
         # A tape is a better start than a search from nothing, unless that has much to go by.
         is_ample = len(self.windows) >= 2 * RECENT and len(places_in(self.windows)) >= AMPLE_PLACES
         is_near = bool(learned and learned.box.anchor) and (is_confirmed or not is_ample)
-        sure = [surface for surface, doubt_m in enumerate(learned.doubts_m if learned else ()) if doubt_m is not None]
-        fit = fitted(tables, learned.box if learned else None, is_near, sure)
+        fit = fitted(tables, learned.fit if learned else None, is_near)
         if learned and (anchor := fit.box.anchor):
             fit = fit.where_sure(anchor)
             if not learned.is_ambiguous:  # the axes are the room's, so the array's pose in them is refined
