@@ -29,6 +29,7 @@ HEIGHTS_M, SIDES_M = (2.0, 4.2), (2.0, 12.0)
 SWEPT_M = np.arange(0.01, 8.0, 0.03)
 CLIMBED, SWEPT, SWEPT_LEVEL = 40, 32, 96  # candidates of each phrase
 RIVAL_M, TEMPER, LEAST_DOUBT_M = 0.15, 0.2, 0.015  # a surface's phrases are not independent
+MOST_STEPS = 20  # in a row. A surface too far off to be heard follows its prior, and would take thousands
 AT_ONCE = 8  # distances, which bounds the memory
 DEGREES_IN_M = 25.0  # a turn that moves the walls as much as a metre's shift does
 STRAIGHTENING_DEG = np.array([(2.5, 0, 0), (0, 1.5, 0), (0, 0, 1.5), (1.0, 0, 0)])  # yaw, pitch and roll
@@ -109,7 +110,10 @@ def climb(tables: EchoTables, box: Box, steps_m: tuple[float, ...]) -> Box:
                 break
             helped.append(False)
             for sign in (1, -1):
-                while (score := evidence(tables, *(trial := _moved(box, mouths_m, move, sign * step_m)))) > highest:
+                for _ in range(MOST_STEPS):
+                    trial = _moved(box, mouths_m, move, sign * step_m)
+                    if not (score := evidence(tables, *trial)) > highest:
+                        break
                     (box, mouths_m), highest, helped[-1] = trial, score, True
                 if helped[-1]:
                     break
