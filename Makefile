@@ -19,9 +19,10 @@ install: $(READY)
 	@$(NEED) $(ALSA_PACKAGES)
 	$(BIN)/pip install --quiet --editable '.[alsa,demo]'
 
+# Idle BLAS threads would spin on the other worker's core. Reordered, the files with a few slow tests would come last.
 test: $(DEVELOPING)
 	@$(NEED) $(TEST_PACKAGES)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(TESTS)
 
 lint: $(DEVELOPING)
 	$(BIN)/ruff check
@@ -54,7 +55,7 @@ $(READY): pyproject.toml | $(BIN)/pip
 
 $(DEVELOPING): pyproject.toml | $(BIN)/pip
 	@$(NEED) $(ALSA_PACKAGES)
-	$(BIN)/pip install --quiet --editable '.[alsa,demo,train,dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[alsa,demo,train,dev]'
 	@touch $@ $(READY)
 
 include hardware/hardware.mk
